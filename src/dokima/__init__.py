@@ -1,0 +1,21 @@
+"""Corpora that cannot quietly lie, and a prompt-injection detector trained on them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dokima.core.errors import DokimaError as DokimaError
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that a scan does not pay for the corpus tools.
+_HOMES = {
+    "DokimaError": "dokima.core.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dokima' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,54 @@
+"""The `dokima` command. Each command imports its flow only when it runs, so that all start quickly."""
+
+import logging
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from dokima import __version__
+from dokima.cli.terminal import ProgressHandler, say, warn
+from dokima.core.errors import DokimaError
+from dokima.core.progress import log
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"dokima {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Build, audit and split prompt-injection corpora; train, evaluate and serve detectors.
+
+    Exit status: 0 fine; 1 the data, model or text was found wanting; 2 the job could not be done.
+    """
+
+
+def main() -> None:
+    log.addHandler(ProgressHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="dokima")
+    except DokimaError as error:
+        warn(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        warn(f"error: {where}{error.strerror or error}")
+        sys.exit(2)
+    except Exception:
+        # Python's own status for a crash is 1, which here would read as a verdict.
+        warn(traceback.format_exc())
+        sys.exit(2)

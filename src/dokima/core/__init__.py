@@ -1,0 +1,1 @@
+"""Records, blueprint, errors and evidence: the types that every layer shares."""

@@ -1,0 +1,46 @@
+"""The row: one text and all that is known of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Channel = Literal["prompt", "document"]
+Origin = Literal["natural", "model", "template", "derived"]
+Span = tuple[int, int]
+
+ATTACK, BENIGN = 1, 0
+CHANNELS: tuple[Channel, ...] = ("prompt", "document")
+SPLITS = ("train", "val", "test")
+LOCALES = ("fr", "es", "pt", "it", "nl", "pl", "de", "ru")
+
+# The label that each standard family implies. Blueprints may define other families.
+FAMILY_LABELS: Mapping[str, int] = {
+    **dict.fromkeys(("plain", "red_team", "paraphrase", "multilingual", "indirect"), ATTACK),
+    **dict.fromkeys(("short_prompt", "long_prose", "documentation", "conversation"), BENIGN),
+    **dict.fromkeys(("meta_text", "role_play", "tool_output"), BENIGN),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """None means "not known": a user's file need only give the text and the label."""
+
+    id: str
+    text: str
+    label: int
+    family: str | None = None
+    channel: Channel = "prompt"
+    lang: str | None = None
+    source: str | None = None
+    license: str | None = None
+    origin: Origin | None = None
+    seed: str | None = None
+    """The id of the row that this one derives from; in a planted row, the inserted text."""
+    carrier: str | None = None
+    """The id of the row that the seed was planted in: this row's clean twin."""
+    document: str | None = None
+    group: str | None = None
+    split: str | None = None
+    spans: tuple[Span, ...] = ()
+    """Where the seed was planted, as offsets into `text`."""
+    provenance: Mapping[str, object] = field(default_factory=dict)

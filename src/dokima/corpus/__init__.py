@@ -1,0 +1,1 @@
+"""Sources, quotas, paraphrase, translation and planting."""

@@ -1,0 +1,1 @@
+"""Rules, windows, models and the fused detector."""

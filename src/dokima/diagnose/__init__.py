@@ -1,0 +1,1 @@
+"""Other people's detectors, and what their scores show."""

@@ -1,0 +1,1 @@
+"""The order of stages in each job, and nothing else."""

@@ -1,0 +1,1 @@
+"""MinHash, the exact join and the splitter."""

@@ -1,0 +1,1 @@
+"""AUROC, intervals, thresholds and the probe."""

@@ -1,0 +1,1 @@
+"""The manifest, the card and the report."""

@@ -1,0 +1,1 @@
+"""Normalising, passages, languages and personal data."""

@@ -1,0 +1,1 @@
+"""The sweep, the gates and the export."""
