@@ -1,5 +1,7 @@
 """The error that means "the job could not be done" (exit status 2)."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from importlib.util import find_spec
 
 
@@ -15,3 +17,10 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs {', '.join(missing)}, from the `{extra}` extra.\n"
             f'In a clone of dokima, run: pip install ".[{extra}]"'
         )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to end a message with, with its leading space."""
+    names = list(known)
+    close = get_close_matches(word, names, n=1)
+    return f" Did you mean {close[0]!r}?" if close else f" Known: {', '.join(names) or 'none'}."

@@ -1,5 +1,6 @@
 """Where dokima keeps things, and how it writes so that a kill leaves nothing half done."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -14,6 +15,11 @@ PACKAGE_DATA = Path(__file__).parent.parent / "data"
 
 def cache_folder() -> Path:
     return Path(os.environ.get("DOKIMA_CACHE") or user_cache_path("dokima"))
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

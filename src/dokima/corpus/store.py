@@ -1,0 +1,142 @@
+"""Sources' files, from the disk, the cache, a mirror or the network, and always as pinned."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from dokima.core.errors import DokimaError
+from dokima.core.files import cache_folder, file_sha256, replacing
+from dokima.core.limits import MAX_UNPACKED_BYTES
+from dokima.core.progress import track
+from dokima.core.recipe import Pins, Recipe
+from dokima.core.sources import Source
+from dokima.corpus.download import download, remote_names
+
+
+def _matching(source: Source, names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    offered = list(names)
+    for pattern in patterns:
+        matches = [name for name in offered if name == pattern or fnmatchcase(name, pattern)]
+        if not matches:
+            raise DokimaError(
+                f"Source {source.name}: no file matches {pattern!r}. "
+                "Mend `files`; for a repository, then run `dokima lock`."
+            )
+        found.update(matches)
+    return sorted(found)
+
+
+class Store:
+    def __init__(self, recipe: Recipe, mirror: Path | None = None) -> None:
+        if mirror and not mirror.is_dir():
+            raise DokimaError(f"--mirror {mirror}: no such folder.")
+        self._recipe, self._mirror = recipe, mirror
+        self._cache = cache_folder() / "files"
+
+    def files(self, source: Source, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
+        """Each matching file's name in its place, and a path that holds until the next is asked for."""
+        pins = self.pins(source)
+        if source.wheel:
+            yield from self._members(source, self._obtain(source, *next(iter(pins.items()))), patterns)
+            return
+        local = self._local(source)
+        for name in _matching(source, pins, patterns):
+            yield name, local.get(name) or self._obtain(source, name, pins[name])
+
+    def pins(self, source: Source) -> dict[str, str]:
+        if local := self._local(source):
+            pins = {name: file_sha256(local[name]) for name in _matching(source, local, source.patterns)}
+            if source.sha256 and set(pins.values()) != {source.sha256.lower()}:
+                raise DokimaError(f"Source {source.name}: {source.path} does not have the pinned sha256.")
+            return pins
+        if source.sha256 and not source.path:
+            return {remote_names(source)[0]: source.sha256.lower()}
+        if source.place not in self._recipe.pins:
+            raise DokimaError(f"Source {source.name} is not pinned. Run: dokima lock {self._recipe.path}")
+        return dict(self._recipe.pins[source.place])
+
+    def keep(self, source: Source) -> None:
+        """Copy a local source into the cache, where training finds it by its hash."""
+        for _, path in self.files(source, source.patterns) if source.path else ():
+            with replacing(self._cache / file_sha256(path)) as scratch:
+                shutil.copyfile(path, scratch)
+
+    def lock(self) -> Pins:
+        """Pins for every remote file. Those already pinned stay as they are."""
+        locked: dict[str, dict[str, str]] = {}
+        for source in self._recipe.blueprint.sources:
+            if source.path or source.sha256:
+                continue
+            known = self._recipe.pins.get(source.place, {})
+            names = remote_names(source)
+            if source.github or source.huggingface:
+                names = _matching(source, names, source.patterns)
+            pins = locked.setdefault(source.place, {})
+            for name in names:
+                pins[name] = pins.get(name) or known.get(name) or self._first_sight(source, name)
+        return locked
+
+    def _first_sight(self, source: Source, name: str) -> str:
+        with replacing(self._cache / "unpinned") as scratch:
+            download(source, name, None, scratch)
+            sha256 = file_sha256(scratch)
+            with replacing(self._cache / sha256) as copy:
+                shutil.copyfile(scratch, copy)
+        return sha256
+
+    def _local(self, source: Source) -> dict[str, Path]:
+        # A release pins its local sets and stores no path to them.
+        if not source.path or source.place in self._recipe.pins:
+            return {}
+        root = self._recipe.local(source.path)
+        if root.is_file():
+            return {root.name: root}
+        found = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
+        visible = {name: path for name, path in found.items() if "/." not in f"/{name}"}
+        if not visible:
+            raise DokimaError(f"Source {source.name}: there is no file at {root}.")
+        return visible
+
+    @cached_property
+    def _mirrored(self) -> dict[str, Path]:
+        paths = [path for path in self._mirror.rglob("*") if path.is_file()] if self._mirror else []
+        return {file_sha256(path): path for path in track(paths, "Hashing the mirror")}
+
+    def _obtain(self, source: Source, name: str, sha256: str) -> Path:
+        if not (len(sha256) == 64 and sha256.isalnum()):
+            raise DokimaError(f"Source {source.name}: the pin of {name} is not a SHA-256.")
+        path = self._cache / sha256
+        if path.exists() and file_sha256(path) == sha256:
+            return path
+        with replacing(path) as scratch:
+            if sha256 in self._mirrored:
+                shutil.copyfile(self._mirrored[sha256], scratch)
+            elif source.path:
+                raise DokimaError(f"Source {source.name}: pass --mirror with a folder that holds {name}.")
+            else:
+                download(source, name, sha256, scratch)
+            if (got := file_sha256(scratch)) != sha256:
+                raise DokimaError(
+                    f"Source {source.name}: {name} has SHA-256 {got}, but the pin is {sha256}.\n"
+                    "The file has changed or the pin is wrong. Nothing was cached."
+                )
+        return path
+
+    def _members(self, source: Source, wheel: Path, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
+        try:
+            with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
+                names = _matching(source, (n for n in archive.namelist() if not n.endswith("/")), patterns)
+                if sum(archive.getinfo(name).file_size for name in names) > MAX_UNPACKED_BYTES:
+                    raise DokimaError(f"Source {source.name}: its files unpack past the limit of 1 GiB.")
+                path = Path(folder, "member")
+                for name in names:
+                    with archive.open(name) as member, path.open("wb") as file:
+                        shutil.copyfileobj(member, file)
+                    yield name, path
+        except zipfile.BadZipFile as error:
+            raise DokimaError(f"Source {source.name}: {source.wheel} is not a wheel ({error}).") from None
