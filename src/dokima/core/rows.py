@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dokima.core.chance import digest
+
 Channel = Literal["prompt", "document"]
 Origin = Literal["natural", "model", "template", "derived"]
 Span = tuple[int, int]
@@ -44,3 +46,8 @@ class Row:
     spans: tuple[Span, ...] = ()
     """Where the seed was planted, as offsets into `text`."""
     provenance: Mapping[str, object] = field(default_factory=dict)
+
+
+def row_id(text: str, channel: str) -> str:
+    """The id of a row in a release."""
+    return digest(channel, text)[:16]

@@ -1,0 +1,40 @@
+"""Which rows may be published, and what their licences ask."""
+
+import re
+import tomllib
+from functools import cache
+
+from license_expression import ExpressionError, Licensing
+
+from dokima.core.files import PACKAGE_DATA
+
+_TABLE = tomllib.loads((PACKAGE_DATA / "licences.toml").read_text(encoding="utf-8"))
+OBLIGATIONS: dict[str, str] = {**_TABLE["obligations"], **_TABLE["share_alike"]}
+_SPELLING = {name.casefold(): name for name in OBLIGATIONS}
+_NON_COMMERCIAL = re.compile(r"\bNC\b|non.?commercial", re.I)
+
+
+@cache
+def licence_names(expression: str) -> tuple[str, ...]:
+    """The licences in an SPDX expression; none if it is not one."""
+    try:
+        keys = Licensing().license_keys(expression)
+    except (ExpressionError, IndexError):
+        return ()
+    return tuple(_SPELLING.get(key.casefold(), key) for key in keys)
+
+
+def reason_to_withhold(expression: str | None, has_terms: bool) -> str | None:
+    if expression and _NON_COMMERCIAL.search(expression):
+        return "non-commercial"
+    names = licence_names(expression or "")
+    return None if names and (has_terms or set(names) <= set(OBLIGATIONS)) else "licence unknown"
+
+
+@cache
+def combined(first: str, second: str) -> str | None:
+    """The licence of a row made from two others, or None if theirs do not compose."""
+    names = {*licence_names(first), *licence_names(second)}
+    if len(names & set(_TABLE["share_alike"])) > 1:
+        return None
+    return first if first == second else str(Licensing().parse(f"({first}) AND ({second})").simplify())
