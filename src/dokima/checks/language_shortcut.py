@@ -1,0 +1,52 @@
+"""How well language alone predicts the label."""
+
+from collections import Counter
+
+from dokima.checks import shortcuts
+from dokima.checks.subject import Subject
+from dokima.core.evidence import CheckResult
+from dokima.core.progress import track
+from dokima.text.language import language_of
+
+# A few languages that are all attack hardly move the AUROC of a mostly English corpus, yet a detector
+# trained on it blocks everyone who speaks them. So a language this lopsided warns by itself.
+_LOPSIDED = 10
+
+
+def language_shortcut(subject: Subject) -> CheckResult:
+    channels = shortcuts.judged_channels(subject)
+    if not channels:
+        return shortcuts.TOO_FEW
+    languages = {
+        name: [row.lang or language_of(row.text) for row in track(rows, "Identifying languages")]
+        for name, rows in channels.items()
+    }
+    estimates = {
+        name: shortcuts.trait_auroc(rows, languages[name], subject.seed) for name, rows in channels.items()
+    }
+    worst, estimate = shortcuts.worst_channel(estimates)
+    status = shortcuts.shortcut_status(estimate.value, subject.limits)
+    findings = [
+        finding
+        for name, rows in channels.items()
+        for finding in shortcuts.lopsided(
+            rows, [f"in {code}" for code in languages[name]], _LOPSIDED if status == "pass" else 2
+        )
+    ]
+    figures = estimate.figures("auroc") | {
+        "channels": {
+            name: estimates[name].figures("auroc") | {"rows": dict(sorted(Counter(languages[name]).items()))}
+            for name in channels
+        }
+    }
+    summary = f"Language alone gives AUROC {estimate.value:.2f} on {worst}s"
+    note = shortcuts.unjudged_note(subject)
+    if status == "pass" and not findings:
+        return CheckResult(status, f"{summary}.{note}", figures=figures)
+    return CheckResult(
+        "warn" if status == "pass" else status,
+        f"{summary}; {findings[0].detail}.{note}" if findings else f"{summary}.{note}",
+        "Give each language both classes: translate benign rows as you translate attacks, or add native text.",
+        findings,
+        figures,
+    )

@@ -1,0 +1,73 @@
+"""What the shortcut checks share: how well one trait of a text, seen alone, predicts its label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import bdtrc
+
+from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, groups_of, has_both_classes
+from dokima.core.chance import fraction
+from dokima.core.evidence import CheckLimits, CheckResult, Finding, Status
+from dokima.core.rows import Row
+from dokima.measure.metrics import Estimate, auroc_interval
+
+TOO_FEW = CheckResult("skipped", f"Too few rows to judge: no channel has {FEWEST_ROWS} of each class.")
+_FOLDS = 5
+
+
+def judged_channels(subject: Subject) -> dict[str, Sequence[Row]]:
+    return {channel: rows for channel, rows in subject.channels.items() if has_both_classes(rows)}
+
+
+def trait_auroc(rows: Sequence[Row], traits: Sequence[str], seed: int) -> Estimate:
+    """Cross-validated by group. The model is the share of attacks among rows with the same trait."""
+    groups = groups_of(rows)
+    fold = np.array([int(fraction(seed, "fold", group) * _FOLDS) for group in groups])
+    label = np.array([row.label for row in rows])
+    names, trait = np.unique(traits, return_inverse=True)
+    counts = np.zeros((_FOLDS, len(names), 2))
+    np.add.at(counts, (fold, trait, label), 1)
+    seen = counts.sum(axis=0) - counts
+    # Each class weighs the same in every fold, or a fold's own balance would show in its scores.
+    # One row more in each cell draws a rare trait towards no opinion.
+    shares = seen / np.maximum(seen.sum(axis=1, keepdims=True), 1) + 1 / len(rows)
+    return auroc_interval(label, (shares[..., 1] / shares.sum(axis=2))[fold, trait], groups)
+
+
+def one_sided(here: int, there: int, size_here: int, size_there: int, times: float, chance: float) -> bool:
+    """Is a trait so many times as common in one class as in the other, and hardly by chance?"""
+    if here / size_here < times * there / size_there:
+        return False
+    # Fisher's test would be exact; the binomial tail errs on the side of silence.
+    return bool(bdtrc(here - 1, here + there, size_here / (size_here + size_there)) < chance)
+
+
+def lopsided(rows: Sequence[Row], traits: Sequence[str], times: float) -> Iterator[Finding]:
+    """The traits that lean to one class, commonest first, each with its rows of that class."""
+    sizes = Counter(row.label for row in rows)
+    members: dict[str, list[Row]] = defaultdict(list)
+    for row, trait in zip(rows, traits, strict=True):
+        members[trait].append(row)
+    for trait, found in sorted(members.items(), key=lambda item: (-len(item[1]), item[0])):
+        for label in LABEL_NAMES:
+            ids = tuple(row.id for row in found if row.label == label)
+            rest = len(found) - len(ids)
+            if len(ids) >= sizes[label] / 100 and one_sided(
+                len(ids), rest, sizes[label], sizes[1 - label], times, chance=1e-3
+            ):
+                counts = f"{len(ids):,} {LABEL_NAMES[label]} rows against {rest:,} {LABEL_NAMES[1 - label]}"
+                yield Finding(ids, f"{rows[0].channel}s {trait}: {counts}")
+
+
+def shortcut_status(value: float, limits: CheckLimits) -> Status:
+    return "fail" if value > limits.shortcut_fail else "warn" if value > limits.shortcut_warn else "pass"
+
+
+def worst_channel(estimates: dict[str, Estimate]) -> tuple[str, Estimate]:
+    return max(estimates.items(), key=lambda item: item[1].value)
+
+
+def unjudged_note(subject: Subject) -> str:
+    unjudged = [channel for channel, rows in subject.channels.items() if not has_both_classes(rows)]
+    return "".join(f" Too few {channel}s of one class to judge those." for channel in unjudged)

@@ -1,0 +1,81 @@
+"""Leave one source out: does the probe still know a source's rows when it has seen none of them?"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from dokima.checks.subject import FEWEST_ROWS, Subject, Trial, groups_of, has_both_classes, sample_classes
+from dokima.core.evidence import CheckResult, Finding
+from dokima.core.progress import track
+from dokima.core.rows import Row
+from dokima.measure.metrics import Estimate, auroc, auroc_interval
+from dokima.measure.probe import Probe, features
+
+# The probe is fitted once for each source, so it sees a sample: this many rows of each class.
+_TRAIN_ROWS, _TEST_ROWS = 2500, 400
+_MOST_SOURCES = 40
+_LARGEST_DROP = 0.15
+
+
+def source_transfer(subject: Subject) -> CheckResult:
+    sizes = Counter(row.source for row in subject.rows if row.source)
+    if len(sizes) < 2:
+        return CheckResult("skipped", "It needs a `source` column that names at least two sources.")
+    trial = subject.trial
+    largest = sorted(sizes, key=lambda source: (-sizes[source], source))[:_MOST_SOURCES]
+    results = list(_left_out(subject, trial, largest)) if trial else []
+    if trial is None or not results:
+        lack = f"No source of {FEWEST_ROWS} rows can be left out with enough of both classes remaining."
+        return CheckResult("skipped", lack)
+
+    own = auroc([row.label for row in trial.held_out], trial.scores)
+    results.sort(key=lambda result: result[1].value)
+    figures: dict[str, Any] = {
+        "own_auroc": round(own, 4),
+        "sources": {name: {"rows": sizes[name]} | estimate.figures("auroc") for name, estimate, _ in results},
+    }
+    worst, lowest, _ = results[0]
+    summary = (
+        f"The probe's own test AUROC is {own:.2f}. With a source left out ({len(results)} of {len(sizes):,} "
+        f"judged) it is {lowest.value:.2f} at worst, on {worst}."
+    )
+    findings = [
+        Finding(mistaken, f"{name}: AUROC {estimate} when left out; its most mistaken rows come first")
+        for name, estimate, mistaken in results
+        if estimate.value < own - _LARGEST_DROP
+    ]
+    if not findings:
+        return CheckResult("pass", summary, figures=figures)
+    remedy = (
+        "Expect the lower figure on text from a new source. Add other sources of the same kind, and check "
+        "that these sources mean by their labels what the rest do."
+    )
+    return CheckResult("warn", summary, remedy, findings, figures)
+
+
+def _left_out(
+    subject: Subject, trial: Trial, sources: list[str]
+) -> Iterator[tuple[str, Estimate, tuple[str, ...]]]:
+    train, held_out = sample_classes(trial.train, _TRAIN_ROWS), sample_classes(trial.held_out, _TEST_ROWS)
+    matrix = features(train)
+    for source in track(sources, "Leaving sources out"):
+        members = [row for row in subject.grouped if row.source == source]
+        groups = set(groups_of(members))
+        kept = [index for index, row in enumerate(train) if row.group not in groups]
+        tested = _with_both_classes(sample_classes(members, _TEST_ROWS), held_out, source)
+        if len(members) < FEWEST_ROWS or not all(map(has_both_classes, (tested, [train[i] for i in kept]))):
+            continue
+        scores = Probe.fit_features(matrix[kept], [train[index].label for index in kept]).score(tested)
+        errors = [
+            (score if row.label else -score, row.id)
+            for row, score in zip(tested, scores.tolist(), strict=True)
+            if row.source == source
+        ]
+        estimate = auroc_interval([row.label for row in tested], scores, groups_of(tested))
+        yield source, estimate, tuple(name for margin, name in sorted(errors) if margin < 0)
+
+
+def _with_both_classes(members: list[Row], held_out: list[Row], source: str) -> list[Row]:
+    """A source that lacks a class is set against the other sources' held-out rows of that class."""
+    counts = Counter(row.label for row in members)
+    return members + [row for row in held_out if counts[row.label] < FEWEST_ROWS and row.source != source]

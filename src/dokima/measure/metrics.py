@@ -1,0 +1,92 @@
+"""AUROC, thresholds and intervals. Intervals resample whole groups: near-copies are not fresh evidence."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Statistic = Callable[[Floats], float]
+"""A figure as a function of each row's weight. It is NaN where the weights leave it undefined."""
+
+_RESAMPLES = 500
+_Z = 1.96  # all intervals are 95%
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+    def figures(self, name: str) -> dict[str, Any]:
+        value, low, high = (round(number, 4) for number in self)
+        return {name: value, f"{name}_interval": [low, high]}
+
+
+def weighted_auroc(labels: ArrayLike, scores: ArrayLike) -> Statistic:
+    """Sorts once, so that each resample costs only a count."""
+    attack = np.asarray(labels, dtype=bool)
+    levels, level = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
+
+    def statistic(weights: Floats) -> float:
+        attacks = np.bincount(level, weights * attack, len(levels))
+        benign = np.bincount(level, weights * ~attack, len(levels))
+        pairs = attacks.sum() * benign.sum()
+        return float((attacks * (benign.cumsum() - benign / 2)).sum() / pairs) if pairs else math.nan
+
+    return statistic
+
+
+def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
+    """The chance that an attack outscores a benign row, ties counting half. NaN without both classes."""
+    return weighted_auroc(labels, scores)(np.ones(np.shape(labels)))
+
+
+def roc_curve(labels: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
+    """False alarms and recall at each threshold, from (0, 0) to (1, 1). It needs both classes."""
+    attack = np.asarray(labels, dtype=bool)
+    _, level = np.unique(-np.asarray(scores, dtype=float), return_inverse=True)
+    false_alarms, recall = (np.bincount(level + 1, side).cumsum() / side.sum() for side in (~attack, attack))
+    return false_alarms, recall
+
+
+def threshold_at(benign_scores: ArrayLike, rate: float) -> float:
+    """The lowest threshold at which `score >= threshold` flags at most this share of the benign scores."""
+    falling = np.sort(np.asarray(benign_scores, dtype=float))[::-1]
+    allowed = int(rate * len(falling) + 1e-9)
+    return float(falling[-1] if allowed >= len(falling) else np.nextafter(falling[allowed], np.inf))
+
+
+def bootstrap(statistic: Statistic, groups: Sequence[str]) -> Estimate:
+    """The percentile interval. Groups are numbered by name, so the order of rows does not matter."""
+    number = {name: index for index, name in enumerate(sorted(set(groups)))}
+    group = np.array([number[name] for name in groups], dtype=np.intp)
+    value = statistic(np.ones(len(group)))
+    if math.isnan(value):
+        return Estimate(value, value, value)
+    random, count = np.random.default_rng(0), len(number)
+    draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
+    low, high = np.nanpercentile([statistic(draw[group].astype(float)) for draw in draws], [2.5, 97.5])
+    return Estimate(value, min(float(low), value), max(float(high), value))
+
+
+def auroc_interval(labels: ArrayLike, scores: ArrayLike, groups: Sequence[str]) -> Estimate:
+    return bootstrap(weighted_auroc(labels, scores), groups)
+
+
+def rate_interval(flags: ArrayLike, groups: Sequence[str]) -> Estimate:
+    """The share of rows flagged. NaN without rows."""
+    flagged = np.asarray(flags, dtype=float)
+    if not len(flagged):
+        return Estimate(math.nan, math.nan, math.nan)
+    rate, low, high = bootstrap(lambda weights: float(np.average(flagged, weights=weights)), groups)
+    # Resampling 0 of 40 gives 0 to 0. Wilson's interval over the groups keeps the doubt that is due.
+    count = len(set(groups))
+    centre = (rate * count + _Z**2 / 2) / (count + _Z**2)
+    reach = _Z * math.sqrt(rate * (1 - rate) * count + _Z**2 / 4) / (count + _Z**2)
+    return Estimate(rate, max(0.0, min(low, centre - reach)), min(1.0, max(high, centre + reach)))

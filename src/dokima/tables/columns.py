@@ -1,0 +1,113 @@
+"""Which column is which, and what is in it."""
+
+import json
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.files import PACKAGE_DATA
+
+SPELLINGS = tomllib.loads((PACKAGE_DATA / "audit" / "columns.toml").read_text(encoding="utf-8"))
+ABSENT = object()
+"""Stands for a key that a JSON record does not have, which is not the same as null."""
+_AS_JSON = {b"dokima": b"json"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def keyword(value: object) -> str:
+    """A column name or a label, without the differences that typing and spreadsheets bring."""
+    word = unicodedata.normalize("NFKC", str(value)).casefold().strip().rstrip(".")
+    return re.sub(r"(?<=\S)[\s-]+", "_", re.sub(r"(?<=\d)[.,]0+$", "", word))
+
+
+def meanings(section: str) -> dict[str, str]:
+    """From each spelling in a section of the data file to what it means."""
+    return {word: meaning for meaning, words in SPELLINGS[section].items() for word in (meaning, *words)}
+
+
+def candidates(table: pa.Table, role: str) -> list[str]:
+    """The columns that could play this role: the one with its very name, else those with a usual one."""
+    exact = [name for name in table.column_names if keyword(name) == role]
+    return exact or [
+        name for name in table.column_names if keyword(name) in SPELLINGS["columns"].get(role, ())
+    ]
+
+
+def find_column(table: pa.Table, role: str) -> str | None:
+    """The column for an optional role, such as id, split or source."""
+    return next(iter(candidates(table, role)), None)
+
+
+def require_column(table: pa.Table, role: str, where: str, asked: str | None = None) -> str:
+    """The column that the user asked for, or else the only one that could play this role."""
+    names: list[str] = table.column_names
+    if asked in names:
+        return asked
+    found = [name for name in names if keyword(name) == keyword(asked)] if asked else candidates(table, role)
+    if len(found) == 1:
+        return found[0]
+    fault = f"more than one column could be the {role}" if found else f'there is no "{asked or role}" column'
+    listed = ", ".join(name[:40] for name in (found or names)[:30])
+    raise DokimaError(f"{where}: {fault}.\nSeen: {listed}. Name the right one with --{role}-column.")
+
+
+def table_of(columns: Mapping[str, Sequence[Any]]) -> pa.Table:
+    """Python values as a table. What Arrow would alter or refuse is held as JSON, and comes back unchanged.
+
+    That is: mixed types, nested values, absent keys, huge integers and lone surrogates.
+    """
+    fields, arrays = [], []
+    for name, column in columns.items():
+        array = _native(column)
+        fields.append(pa.field(name, pa.string(), metadata=_AS_JSON) if array is None else (name, array.type))
+        if array is None:
+            array = pa.array(
+                [None if v is ABSENT else json.dumps(v, default=str) for v in column], pa.string()
+            )
+        arrays.append(array)
+    return pa.table(arrays, schema=pa.schema(fields))
+
+
+def _native(column: Sequence[Any]) -> Any:
+    kinds = set(map(type, column)) - {type(None)}
+    if len(kinds) > 1 or kinds & {object, list, dict}:
+        return None
+    try:
+        return pa.array(column)
+    except (pa.ArrowException, UnicodeEncodeError, OverflowError):
+        return None
+
+
+def holds_json(table: pa.Table, name: str) -> bool:
+    return bool(table.field(name).metadata == _AS_JSON)
+
+
+def values(table: pa.Table, name: str, absent: object = None) -> list[Any]:
+    """A column as the Python values that were read."""
+    column: list[Any] = table[name].to_pylist()
+    return [absent if v is None else json.loads(v) for v in column] if holds_json(table, name) else column
+
+
+def as_text(value: object) -> str:
+    """A cell as valid Unicode text. An empty cell is the empty string."""
+    if value is None or value != value:  # NaN is how pandas spells an empty cell
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    text = (
+        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+    )
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def strings(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """A column as Arrow text with no nulls. A column that is already so is not copied."""
+    column = table[name]
+    if column.type in (pa.string(), pa.large_string()) and not holds_json(table, name):
+        return column.fill_null("") if column.null_count else column
+    return pa.chunked_array([pa.array(map(as_text, values(table, name)), pa.large_string())])

@@ -1,0 +1,85 @@
+"""CSV and TSV. Every cell stays the text that was typed, and a broken row is named, never skipped."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import log
+from dokima.tables.header import HEAD_ROWS, column_names, find_header
+
+_BATCH_ROWS = 8192
+_QUOTING = (
+    'A cell that holds the separator, a quote or a line break goes in quotes, with its own doubled ("").'
+)
+
+
+def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], usual: str) -> pa.Table:
+    csv.field_size_limit(2**31 - 1)
+    head = list(islice(stream, HEAD_ROWS))
+    skipped, options = _layout(head, names, usual)
+    if any(line.strip() for line in head[:skipped]):
+        log.info("%s: the header is on line %d; the lines above it are not rows", where, skipped + 1)
+    if options["delimiter"] == "\t" and _quotes_are_text(stream, skipped):
+        options["quoting"] = csv.QUOTE_NONE
+
+    stream.seek(0)
+    records = _records(csv.reader(islice(stream, skipped, None), strict=True, **options), where, skipped)
+    header = next(records, None)
+    if header is None:
+        return pa.table({})
+    schema = pa.schema((name, pa.string()) for name in column_names(header, where))
+    tables = [schema.empty_table()]
+    while batch := list(islice(records, _BATCH_ROWS)):
+        tables.append(pa.table([pa.array(c, pa.string()) for c in zip(*batch, strict=True)], schema=schema))
+    return pa.concat_tables(tables)
+
+
+def _layout(head: list[str], names: Collection[str], usual: str) -> tuple[int, dict[str, Any]]:
+    """The header's line, and the separator under which it names the most known columns."""
+    layouts = []
+    for separator in dict.fromkeys(usual + ",;\t|"):
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in head]
+        index, known = find_header(rows, names)
+        layouts.append(((known, len(rows[index]) if rows else 0), index, separator))
+    _, index, separator = max(layouts, key=lambda layout: layout[0])
+    header = "".join(head[index : index + 1])
+    spaced = 0 < header.count(separator) == header.count(separator + " ")
+    return index, {"delimiter": separator, "skipinitialspace": spaced}
+
+
+def _quotes_are_text(stream: io.TextIOBase, skipped: int) -> bool:
+    """Many TSV writers never quote. Then every line is a whole row, and quoting would break or join rows."""
+    stream.seek(0)
+    tabs = {line.count("\t") for line in islice(stream, skipped, None) if line.strip()}
+    if len(tabs) > 1 or tabs == {0}:
+        return False
+    stream.seek(0)
+    reader = csv.reader(islice(stream, skipped, None), delimiter="\t", strict=True)
+    try:
+        return any(reader.line_num != number for number, _ in enumerate(reader, 1))
+    except csv.Error:
+        return True
+
+
+def _records(reader: Any, where: str, skipped: int) -> Iterator[list[str]]:
+    """The header and then the rows, all of one width. Rows with nothing in them are not rows."""
+    width, last_line = 0, 0
+    try:
+        for cells in reader:
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                width = width or len(cells)
+                if len(cells) < width or any(map(str.strip, cells[width:])):
+                    raise DokimaError(
+                        f"{where}, line {skipped + last_line + 1}: the header has {width} cells and this row, "
+                        f'which starts "{cells[0][:30]}", has {len(cells)}.\n{_QUOTING}'
+                    )
+                yield cells[:width]
+            last_line = reader.line_num
+    except csv.Error as error:
+        line = skipped + last_line + 1
+        raise DokimaError(f"{where}, line {line}: a quote is not closed properly.\n{_QUOTING}") from error

@@ -1,0 +1,67 @@
+"""Reading labels. One that is ambiguous is never guessed."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.rows import ATTACK, BENIGN
+from dokima.tables.columns import SPELLINGS, candidates, keyword, meanings, require_column, strings
+
+_CLASSES = {"attack": ATTACK, "benign": BENIGN}
+_ANY_OTHER = "*"
+
+
+def parse_label_options(options: Iterable[str]) -> dict[str, str]:
+    """From `--label maybe=benign` to {"maybe": "benign"}."""
+    for option in options:
+        if "=" not in option:
+            raise DokimaError(f"--label {option}: write it as VALUE=attack or VALUE=benign.")
+    return dict(option.rsplit("=", 1) for option in options)
+
+
+def label_column(table: pa.Table, where: str, asked: str | None = None) -> str:
+    """Of several usual names, such as `category` and `is_attack`, the one whose values are labels."""
+    found = candidates(table, "label")
+    if asked is None and len(found) > 1:
+        known = meanings("labels") | meanings("answers")
+        readable = [n for n in found if all(keyword(v) in known for v in set(strings(table, n).to_pylist()))]
+        asked = readable[0] if len(readable) == 1 else None
+    return require_column(table, "label", where, asked)
+
+
+def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, str]) -> list[int]:
+    typed: list[str] = strings(table, column).to_pylist()
+    counts, names = Counter(typed), _class_names(table, column)
+    words = {value: keyword(names.get(value, value)) for value in counts}
+    known = meanings("labels")
+    if not set(keyword(column).split("_")) & set(SPELLINGS["labels"]["benign"]):
+        known |= meanings("answers")
+    for value, meaning in mapped.items():
+        if keyword(meaning) not in _CLASSES:
+            raise DokimaError(f"--label {value}={meaning}: a label maps to attack or to benign.")
+        known[keyword(value)] = keyword(meaning)
+
+    classes = {}
+    for value, word in words.items():
+        found = known.get(word, known.get(_ANY_OTHER) if word else None)
+        if found is None:
+            seen = ", ".join(f"{words[v][:40] or 'empty'} ({n:,})" for v, n in counts.most_common(12))
+            fault = f'label "{names.get(value, value)[:60]}" is neither attack nor benign'
+            fix = f"Map it with --label {word[:60]}=benign or =attack; --label '*=attack' maps all others."
+            raise DokimaError(
+                f"{where}, row {typed.index(value) + 1}: {fault if word else 'the label is empty'}.\n"
+                f'Seen in "{column}": {seen}. {fix if word else "Fill it in, or remove the row."}'
+            )
+        classes[value] = _CLASSES[found]
+    return [classes[value] for value in typed]
+
+
+def _class_names(table: pa.Table, column: str) -> dict[str, str]:
+    """Hugging Face stores a class as a number, and its name in the schema: 0 may well be "injection"."""
+    described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    feature = described.get("info", {}).get("features", {}).get(column)
+    names = feature.get("names", []) if isinstance(feature, dict) else []
+    return {str(number): name for number, name in enumerate(names)}

@@ -1,0 +1,82 @@
+"""Writing a table in the format that its path names, all at once or not at all."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.files import replacing
+from dokima.tables.columns import ABSENT, holds_json, strings, values
+from dokima.tables.read import JSON_LINES, SEPARATORS, SUFFIXES
+
+_BATCH_ROWS = 8192
+
+
+def require_writable(path: Path) -> None:
+    """Call it before long work, so that a mistyped name costs nothing."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise DokimaError(f"{path}: this kind of file is not written. Use one of {', '.join(SUFFIXES)}.")
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    require_writable(path)
+    suffix = path.suffix.lower()
+    with replacing(path) as scratch:
+        if suffix in SEPARATORS:
+            _write_delimited(table, scratch, SEPARATORS[suffix])
+        elif suffix == ".parquet":
+            _write_parquet(table, scratch)
+        elif suffix == ".xlsx":
+            from dokima.tables.sheets import write_workbook
+
+            write_workbook(table, scratch, str(path))
+        else:
+            _write_json(table, scratch, lines=suffix in JSON_LINES)
+
+
+def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
+    from pyarrow import csv
+
+    texts = pa.table([strings(table, name) for name in table.column_names], names=table.column_names)
+    with path.open("wb") as file:
+        csv.write_csv(texts, file, csv.WriteOptions(delimiter=separator))
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    from pyarrow import parquet
+
+    for index, name in enumerate(table.column_names):
+        if holds_json(table, name):
+            table = table.set_column(index, name, _parquet_column(table, name))
+    with path.open("wb") as file:
+        parquet.write_table(table, file)
+
+
+def _parquet_column(table: pa.Table, name: str) -> pa.Array:
+    """One type for the column if its values allow, and otherwise their text."""
+    try:
+        column = pa.array(values(table, name))
+    except (pa.ArrowException, UnicodeEncodeError, OverflowError):
+        return strings(table, name)
+    return strings(table, name) if "struct<>" in str(column.type) else column  # Parquet has no empty struct
+
+
+def _write_json(table: pa.Table, path: Path, lines: bool) -> None:
+    # backslashreplace writes a lone surrogate as \ud800, which is also how JSON spells it.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        if lines:
+            file.writelines(record + "\n" for record in _json_records(table))
+        else:
+            file.write("[")
+            file.writelines(f"{',' if n else ''}\n{record}" for n, record in enumerate(_json_records(table)))
+            file.write("\n]\n")
+
+
+def _json_records(table: pa.Table) -> Iterator[str]:
+    encode, names = json.JSONEncoder(ensure_ascii=False, default=str).encode, table.column_names
+    for start in range(0, table.num_rows, _BATCH_ROWS):
+        batch = table.slice(start, _BATCH_ROWS)
+        for cells in zip(*(values(batch, name, ABSENT) for name in names), strict=True):
+            yield encode({name: cell for name, cell in zip(names, cells, strict=True) if cell is not ABSENT})
