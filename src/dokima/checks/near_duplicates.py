@@ -1,0 +1,50 @@
+"""Near-duplicates in two splits, by an exact search."""
+
+from collections.abc import Sequence
+
+from dokima.checks.subject import Subject
+from dokima.core.evidence import CheckResult, Finding
+from dokima.core.rows import Row
+from dokima.group.groups import families
+from dokima.group.leaks import near_leaks, split_names
+from dokima.group.shingles import THRESHOLD
+from dokima.text.normalise import normalise
+
+
+def near_duplicates(subject: Subject) -> CheckResult:
+    if len(split_names(subject.rows)) < 2:
+        return _within_one_file(subject.rows)
+    leaks = near_leaks(subject.rows)
+    if not leaks:
+        return CheckResult("pass", f"No two rows in different splits reach Jaccard {THRESHOLD}.")
+    leaking = len({leak.row.id for leak in leaks})
+    held_out = sum(row.split not in ("train", None) for row in subject.rows)
+    return CheckResult(
+        "fail",
+        f"Evaluation rows with a copy or near-copy in another split: {leaking:,} of {held_out:,}.",
+        "Split again with `dokima split`, or drop these evaluation rows.",
+        [
+            Finding((partner.id, row.id), f"Jaccard {score:.2f}, in {partner.split} and {row.split}")
+            for row, partner, score in sorted(leaks, key=lambda leak: -leak.score)
+        ],
+        {"leaking_rows": leaking, "leaking_share": round(leaking / held_out, 4)},
+    )
+
+
+def _within_one_file(rows: Sequence[Row]) -> CheckResult:
+    findings = []
+    for family in families(row.text for row in rows):
+        # A family of identical texts is for exact_duplicates to report.
+        if (variants := len({normalise(rows[at].text) for at in family})) > 1:
+            detail = f"{variants:,} different texts, each within Jaccard {THRESHOLD} of another"
+            findings.append(Finding(tuple(rows[at].id for at in family), detail))
+    if not findings:
+        return CheckResult("pass", f"No two different texts reach Jaccard {THRESHOLD}.")
+    affected = sum(len(finding.rows) for finding in findings)
+    return CheckResult(
+        "warn",
+        f"{affected:,} rows have a near-copy in the file; a random split would leak them.",
+        "Use `dokima split`, which keeps near-copies on one side.",
+        findings,
+        {"rows_with_near_copy": affected},
+    )

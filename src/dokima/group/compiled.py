@@ -1,0 +1,71 @@
+"""How kernels are compiled, cached and spread over the cores."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from dokima.core.progress import track
+
+Array = NDArray[Any]
+P = ParamSpec("P")
+S = TypeVar("S")
+T = TypeVar("T")
+
+_BLOCK_COST = 2**19
+_ROW_COST = 64
+
+
+def kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """Compile on first use. Kernels allocate nothing, so they need no reference counts to contend for."""
+    options: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        # On a read-only install numba keeps the machine code in the user's cache folder.
+        return cast(Callable[P, T], numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # that is read-only too
+        return cast(Callable[P, T], numba.njit(**options)(function))
+
+
+def blocks(lengths: Array) -> list[tuple[int, int]]:
+    """Cut items into runs of about equal work, short enough for progress and Ctrl-C to be prompt."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(lengths + _ROW_COST) // _BLOCK_COST)) + 1
+    return list(pairwise([0, *cuts.tolist(), len(lengths)]))
+
+
+def spread(
+    work: Callable[[S, int, int], T], lengths: Array, make_state: Callable[[], S], what: str
+) -> Iterator[T]:
+    """Yield `work(state, start, stop)` for each block in order. Each thread has a state of its own."""
+    local = threading.local()
+
+    def run(block: tuple[int, int]) -> T:
+        if not hasattr(local, "state"):
+            local.state = make_state()
+        return work(local.state, *block)
+
+    todo = blocks(lengths)
+    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    try:
+        yield from track(pool.map(run, todo), f"{what}, blocks", len(todo))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spread_states(
+    work: Callable[[S, int, int], object], lengths: Array, make_state: Callable[[], S], what: str
+) -> list[S]:
+    """Do all the work, and return the threads' states."""
+    states: list[S] = []
+
+    def keep() -> S:
+        states.append(state := make_state())
+        return state
+
+    for _ in spread(work, lengths, keep, what):
+        pass
+    return states

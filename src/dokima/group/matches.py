@@ -1,0 +1,73 @@
+"""Which texts of one list copy, nearly copy or contain texts of another.
+
+Every query and every target that has a partner appears in at least one match. Not every pair does: ten
+thousand copies on each side would make a hundred million.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dokima.group.compiled import Array
+from dokima.group.containment import containing_partners
+from dokima.group.join import closest_partners
+from dokima.group.shingles import Texts, pack
+
+
+class Match(NamedTuple):
+    query: int
+    target: int
+    score: float
+
+
+def _distinct(texts: Sequence[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, text in enumerate(texts):
+        places.setdefault(text, []).append(place)
+    return places
+
+
+def _matches(
+    queries: Sequence[str], targets: Sequence[str], search: Callable[[Texts, int], tuple[Array, Array]]
+) -> list[Match]:
+    if not queries or not targets:
+        return []
+    asked, known = _distinct(queries), _distinct(targets)
+    places = [*asked.values(), *known.values()]
+    partners, scores = search(pack([*asked, *known]), len(asked))
+    found = set()
+    for row in np.flatnonzero(scores).tolist():
+        partner, score = places[partners[row]][0], float(scores[row])
+        for place in places[row]:
+            found.add(Match(place, partner, score) if row < len(asked) else Match(partner, place, score))
+    return sorted(found, key=lambda match: (match.query, -match.score, match.target))
+
+
+def near_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
+    """Copies and near-duplicates, each with its closest partner. The score is their Jaccard."""
+
+    def search(texts: Texts, count: int) -> tuple[Array, Array]:
+        return closest_partners(texts, (np.arange(len(texts.lengths)) >= count).astype(np.int64))
+
+    return _matches(queries, targets, search)
+
+
+def contained_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
+    """Queries with 80% of their shingles in one target. The score is that share."""
+    return _matches(queries, targets, containing_partners)
+
+
+def overlapping(texts: Sequence[str], protected: Sequence[str]) -> list[Match]:
+    """Texts (the queries) that copy, nearly copy or contain a protected text (the targets)."""
+    scores = {(m.target, m.query): m.score for m in contained_matches(protected, texts)}
+    scores |= {(m.query, m.target): m.score for m in near_matches(texts, protected)}
+    return [Match(*pair, score) for pair, score in sorted(scores.items())]
+
+
+def best_per_query(matches: Sequence[Match]) -> list[Match]:
+    best: dict[int, Match] = {}
+    for match in matches:
+        if match.query not in best or match.score > best[match.query].score:
+            best[match.query] = match
+    return list(best.values())

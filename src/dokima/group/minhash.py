@@ -1,0 +1,135 @@
+"""MinHash with k=128: quickly proposes most near-duplicate pairs, each of which is then verified."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from dokima.group.compiled import Array, kernel, spread_states
+from dokima.group.forest import find, merged, unite
+from dokima.group.shingles import (
+    BASE,
+    THRESHOLD,
+    Scratch,
+    Texts,
+    hash_shingles,
+    jaccard,
+    mix,
+    read_codes,
+    read_set,
+    scratch_for,
+)
+
+# 32 bands of 4: a pair at Jaccard 0.7 shares a bucket with probability 1 - (1 - 0.7**4)**32 > 0.999.
+BANDS, _BAND_WIDTH = 32, 4
+_BINS = BANDS * _BAND_WIDTH
+_EMPTY = 2**62
+_LOW = 0xFFFFFFFF
+
+
+class Signatures(NamedTuple):
+    keys: Array
+    """By band and row: the bucket."""
+    fingerprints: Array
+    """By row: a hash of the normalised text."""
+
+
+@kernel
+def _fill_bins(shingles: Array, count: int, bins: Array) -> None:
+    """Fast similarity sketching (Dahlgaard, Knudsen and Thorup): one hash a shingle instead of 128.
+
+    Each shingle falls in one bin, which keeps its least. While a bin is empty, all are thrown again with
+    a new hash, and lose to anything from an earlier round.
+    """
+    for at in range(_BINS):
+        bins[at] = _EMPTY
+    for at in range(count):
+        slot = shingles[at] >> 57 & _BINS - 1
+        bins[slot] = min(bins[slot], shingles[at] & _LOW)
+    empty = turn = 0
+    for at in range(_BINS):
+        empty += bins[at] == _EMPTY
+    while empty:
+        turn += 1
+        for at in range(count):
+            value = mix(shingles[at] + turn * BASE)
+            slot = value >> 57 & _BINS - 1
+            empty -= bins[slot] == _EMPTY
+            bins[slot] = min(bins[slot], turn << 32 | value & _LOW)
+
+
+@kernel
+def _sign(texts: Texts, out: Signatures, scratch: Scratch, start: int, stop: int) -> None:
+    codes, shingles, bins = scratch  # the idle hash table has room for the bins
+    for row in range(start, stop):
+        count = hash_shingles(codes, read_codes(texts, row, codes), shingles)
+        fingerprint = 0
+        for at in range(count):
+            fingerprint += mix(shingles[at] + at)
+        out.fingerprints[row] = fingerprint
+        _fill_bins(shingles, count, bins)
+        for band in range(BANDS):
+            key = 0
+            for at in range(_BAND_WIDTH):
+                key = (key + bins[band * _BAND_WIDTH + at]) * BASE
+            out.keys[band, row] = key >> 32
+
+
+def sign(texts: Texts) -> Signatures:
+    lengths = texts.lengths
+    out = Signatures(np.empty((BANDS, len(lengths)), np.uint32), np.empty(len(lengths), np.int64))
+    spread_states(lambda *block: _sign(texts, out, *block), lengths, lambda: scratch_for(texts), "MinHash")
+    return out
+
+
+def band_pairs(keys: Array, order: Array) -> Array:
+    """Neighbours in each bucket of one band, as `row << 32 | row`. All pairs would be quadratic.
+
+    `order` sorts the rows by fingerprint, so that who is whose neighbour depends on content alone.
+    """
+    entries = keys[order].astype(np.int64) << 32 | np.arange(len(order))
+    entries.sort()
+    at = np.flatnonzero(entries[1:] >> 32 == entries[:-1] >> 32)
+    pairs: Array = order[entries[at] & _LOW] << 32 | order[entries[at + 1] & _LOW]
+    return pairs
+
+
+def distinct_pairs(bands: Iterable[Array]) -> tuple[Array, Array]:
+    pairs = np.concatenate(list(bands))
+    pairs.sort()
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    return pairs >> 32, pairs & _LOW
+
+
+@kernel
+def _verify(
+    texts: Texts, ones: Array, others: Array, state: tuple[Array, Scratch, Scratch], start: int, stop: int
+) -> None:
+    forest, held, spare = state
+    loaded, size, mask = -1, 0, 0
+    for at in range(start, stop):
+        one, other = ones[at], others[at]
+        if find(forest, one) != find(forest, other):
+            if one != loaded:
+                size, mask = read_set(texts, one, held)
+                loaded = one
+            if jaccard(texts, other, spare, held.table, size, mask) >= THRESHOLD:
+                unite(forest, one, other)
+
+
+def verified_roots(texts: Texts, ones: Array, others: Array) -> Array:
+    """Each row's root, after joining those of the pairs that really are near-duplicates."""
+    lengths = texts.lengths
+    states = spread_states(
+        lambda *block: _verify(texts, ones, others, *block),
+        lengths[others],
+        lambda: (np.arange(len(lengths)), scratch_for(texts), scratch_for(texts)),
+        "Verifying pairs",
+    )
+    return merged((state[0] for state in states), len(lengths))
+
+
+def minhash_roots(texts: Texts, signatures: Signatures, bands: int = BANDS) -> Array:
+    order = np.argsort(signatures.fingerprints, kind="stable")
+    pairs = distinct_pairs(band_pairs(keys, order) for keys in signatures.keys[:bands])
+    return verified_roots(texts, *pairs)
