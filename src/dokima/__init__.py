@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dokima.core.errors import DokimaError as DokimaError
+    from dokima.flows.audit import audit as audit
+    from dokima.flows.blueprints import init as init
+    from dokima.flows.blueprints import lock as lock
+    from dokima.flows.build import build as build
+    from dokima.flows.verify import verify as verify
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that a scan does not pay for the corpus tools.
 _HOMES = {
+    "build": "dokima.flows.build",
+    "init": "dokima.flows.blueprints",
+    "lock": "dokima.flows.blueprints",
+    "verify": "dokima.flows.verify",
     "DokimaError": "dokima.core.errors",
+    "audit": "dokima.flows.audit",
 }
 __all__ = list(_HOMES)
 

@@ -46,7 +46,7 @@ def language_shortcut(subject: Subject) -> CheckResult:
     return CheckResult(
         "warn" if status == "pass" else status,
         f"{summary}; {findings[0].detail}.{note}" if findings else f"{summary}.{note}",
-        "Give each language both classes: translate benign rows as you translate attacks, or add native text.",
+        "Give each language both classes: translate benign rows as you do attacks, or add native text.",
         findings,
         figures,
     )

@@ -69,7 +69,7 @@ def _markers(rows: Sequence[Row], sizes: Counter[int]) -> list[_Found]:
             if _telling(marker, count, counts[1 - label][marker], label, sampled)
             and not marker.is_wording(label)
         ]
-        nominees.sort(key=lambda marker: (-counts[label][marker], -len(marker.text), marker))
+        nominees.sort(key=lambda marker: (-counts[label][marker], len(marker.text), marker))
         confirmed = [
             item
             for kind in _LEAST_SHARE

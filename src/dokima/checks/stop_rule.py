@@ -1,6 +1,7 @@
 """The stop rule: does what was learned from the corpus hold on real text from elsewhere?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,14 @@ def stop_rule(subject: Subject) -> CheckResult:
             f"Too few rows to judge: the probe needs {FEWEST_ROWS} of each class to train on, "
             "and as many again from other groups to hold out.",
         )
-    return judge_scores(trial.held_out, trial.scores, subject.external, trial.external_scores, subject.limits)
+    result = judge_scores(trial.held_out, trial.scores, trial.external, trial.external_scores, subject.limits)
+    left_out = len(subject.external) + len(subject.borrowed) - len(trial.external)
+    note = f" External rows left out, as the corpus has them or most of their source: {left_out:,}."
+    return replace(
+        result,
+        summary=result.summary + (note if left_out else ""),
+        figures={**result.figures, "held_out": trial.held_out_name, "external_left_out": left_out},
+    )
 
 
 def judge_scores(

@@ -8,6 +8,7 @@ from functools import cached_property
 from dokima.core.evidence import CheckLimits
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, FAMILY_LABELS, Row
 from dokima.group.groups import group_rows
+from dokima.group.matches import overlapping
 from dokima.group.splitter import assign_splits
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import Probe, shuffled
@@ -30,6 +31,12 @@ def sample_classes(rows: Sequence[Row], most: int) -> list[Row]:
     return [row for label in LABEL_NAMES for row in [r for r in ordered if r.label == label][:most]]
 
 
+def with_groups(rows: Sequence[Row]) -> Sequence[Row]:
+    if all(row.group for row in rows):
+        return rows
+    return [replace(row, group=group) for row, group in zip(rows, group_rows(rows), strict=True)]
+
+
 def groups_of(rows: Sequence[Row]) -> list[str]:
     return [row.group or row.id for row in rows]
 
@@ -42,6 +49,7 @@ class Trial:
     held_out: Sequence[Row]
     held_out_name: str
     scores: Floats
+    external: Sequence[Row]
     external_scores: Floats
 
 
@@ -56,15 +64,13 @@ class Subject:
     limits: CheckLimits = field(default_factory=CheckLimits)
     release: bool = False
     seed: int = 0
+    borrowed: Sequence[Row] = ()
+    """External text that the corpus's maker did not choose, and so is not faulted for overlapping."""
 
     @cached_property
     def grouped(self) -> Sequence[Row]:
         """The rows with groups, for folds and intervals. The leak checks never rely on these."""
-        if all(row.group for row in self.rows):
-            return self.rows
-        return [
-            replace(row, group=group) for row, group in zip(self.rows, group_rows(self.rows), strict=True)
-        ]
+        return with_groups(self.rows)
 
     @cached_property
     def channels(self) -> Mapping[str, Sequence[Row]]:
@@ -79,8 +85,20 @@ class Subject:
         if parts is None:
             return None
         train, held_out = (sample_classes(rows, _MOST_PROBE_ROWS) for rows in parts[:2])
-        probe = Probe.fit(train)
-        return Trial(train, held_out, parts[2], probe.score(held_out), probe.score(self.external))
+        probe, external = Probe.fit(train), self._unseen_external()
+        return Trial(train, held_out, parts[2], probe.score(held_out), external, probe.score(external))
+
+    def _unseen_external(self) -> list[Row]:
+        """What the corpus contains is not external; nor is the rest of a source that it mostly contains."""
+        external = [*with_groups(self.external), *self.borrowed]
+        matches = overlapping([row.text for row in self.rows], [row.text for row in external])
+        seen = {match.target for match in matches}
+        sizes, hits = Counter(row.source for row in external), Counter(external[at].source for at in seen)
+        return [
+            row
+            for at, row in enumerate(external)
+            if at not in seen and hits[row.source] <= sizes[row.source] / 2
+        ]
 
     def _given_parts(self) -> tuple[list[Row], list[Row], str] | None:
         train = [row for row in self.grouped if row.split == "train"]

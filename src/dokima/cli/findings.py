@@ -1,10 +1,9 @@
 """An audit in the terminal: a short table, then what to do about each fault."""
 
+import textwrap
 from collections.abc import Mapping
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from dokima.cli.terminal import printable
@@ -17,27 +16,23 @@ _PIPED_WIDTH = 120
 
 def show_audit(audit: Audit) -> None:
     show_checks(audit.checks)
-    verdict = Text(audit.verdict, _COLOURS[audit.verdict])
-    _console().print(Text.assemble("\nVerdict: ", verdict, f" ({audit.rows:,} rows)"))
+    _show(Text.assemble("\nVerdict: ", (audit.verdict, _COLOURS[audit.verdict]), f" ({audit.rows:,} rows)"))
 
 
 def show_checks(checks: Mapping[str, CheckResult]) -> None:
-    console = _console()
-    table = Table(box=None, show_header=False, pad_edge=False)
-    table.add_column(no_wrap=True)
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
+    width = max(map(len, checks), default=0)
     for name, check in checks.items():
-        table.add_row(name, Text(check.status, _COLOURS[check.status]), _plain(check.summary))
-    console.print(table)
+        status = (f"{check.status:7}  ", _COLOURS[check.status])
+        _show(Text.assemble(f"{name:{width}}  ", status), check.summary)
     for name, check in checks.items():
         if check.status != "pass" and (check.findings or check.remedy):
-            console.print(Text(f"\n{name}", _COLOURS[check.status]))
-            lines = [_line(finding) for finding in check.findings[:_FINDINGS_SHOWN]]
+            _show(Text(f"\n{name}", _COLOURS[check.status]))
+            for finding in check.findings[:_FINDINGS_SHOWN]:
+                _show(Text("  - "), _line(finding))
             if check.count > _FINDINGS_SHOWN:
-                lines.append(f"and {check.count - _FINDINGS_SHOWN:,} more")
-            for line in [*lines, f"To do: {check.remedy}"] if check.remedy else lines:
-                console.print(Padding(_plain(line), (0, 0, 0, 2), expand=False))
+                _show(Text("  - "), f"and {check.count - _FINDINGS_SHOWN:,} more")
+            if check.remedy:
+                _show(Text("  To do: "), check.remedy)
 
 
 def _line(finding: Finding) -> str:
@@ -48,13 +43,9 @@ def _line(finding: Finding) -> str:
     return f"{finding.detail} ({noun} {', '.join(finding.rows[:_ROWS_SHOWN])}{more})"
 
 
-def _plain(text: str) -> Text:
-    """A Text is never read as markup, and on one line it cannot pose as another line of the table."""
-    return Text(printable(text).replace("\n", "\\n"))
-
-
-def _console() -> Console:
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = _PIPED_WIDTH
-    return console
+def _show(lead: Text, words: str = "") -> None:
+    """The words are wrapped beside the lead. They are never markup, and cannot pose as a line of their own."""
+    console = Console(highlight=False, soft_wrap=True)
+    room = max((console.width if console.is_terminal else _PIPED_WIDTH) - len(lead), 30)
+    lines = textwrap.wrap(printable(words).replace("\n", "\\n"), room, break_on_hyphens=False)
+    console.print(lead + f"\n{' ' * len(lead)}".join(lines))

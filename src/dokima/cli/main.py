@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from dokima import __version__
+from dokima.cli.audit import audit
+from dokima.cli.build import build, init, lock, verify
 from dokima.cli.terminal import ProgressHandler, say, warn
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
@@ -15,6 +17,11 @@ from dokima.core.progress import log
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
+app.command()(audit)
+app.command()(build)
+app.command()(init)
+app.command()(lock)
+app.command()(verify)
 
 
 def _show_version(asked: bool) -> None:

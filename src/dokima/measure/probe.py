@@ -81,4 +81,4 @@ class Probe:
         return self.score_features(features(rows))
 
     def score_features(self, matrix: Any) -> Floats:
-        return np.asarray(matrix @ self.weights, dtype=float) + self.bias
+        return np.asarray(matrix @ self.weights + self.bias, dtype=float)

@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from dokima.core.files import PACKAGE_DATA
 SPELLINGS = tomllib.loads((PACKAGE_DATA / "audit" / "columns.toml").read_text(encoding="utf-8"))
 ABSENT = object()
 """Stands for a key that a JSON record does not have, which is not the same as null."""
+BATCH_ROWS = 8192
 _AS_JSON = {b"dokima": b"json"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -91,6 +92,15 @@ def values(table: pa.Table, name: str, absent: object = None) -> list[Any]:
     """A column as the Python values that were read."""
     column: list[Any] = table[name].to_pylist()
     return [absent if v is None else json.loads(v) for v in column] if holds_json(table, name) else column
+
+
+def records(table: pa.Table) -> Iterator[dict[str, Any]]:
+    """The rows as the Python values that were read. Unlike `to_pylist`, it undoes what `table_of` did."""
+    names = table.column_names
+    for start in range(0, table.num_rows, BATCH_ROWS):
+        batch = table.slice(start, BATCH_ROWS)
+        for cells in zip(*(values(batch, name, ABSENT) for name in names), strict=True):
+            yield {name: cell for name, cell in zip(names, cells, strict=True) if cell is not ABSENT}
 
 
 def as_text(value: object) -> str:

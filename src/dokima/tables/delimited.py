@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
+from dokima.tables.columns import BATCH_ROWS
 from dokima.tables.header import HEAD_ROWS, column_names, find_header
 
-_BATCH_ROWS = 8192
 _QUOTING = (
     'A cell that holds the separator, a quote or a line break goes in quotes, with its own doubled ("").'
 )
@@ -34,7 +34,7 @@ def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], us
         return pa.table({})
     schema = pa.schema((name, pa.string()) for name in column_names(header, where))
     tables = [schema.empty_table()]
-    while batch := list(islice(records, _BATCH_ROWS)):
+    while batch := list(islice(records, BATCH_ROWS)):
         tables.append(pa.table([pa.array(c, pa.string()) for c in zip(*batch, strict=True)], schema=schema))
     return pa.concat_tables(tables)
 
@@ -76,7 +76,7 @@ def _records(reader: Any, where: str, skipped: int) -> Iterator[list[str]]:
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     raise DokimaError(
                         f"{where}, line {skipped + last_line + 1}: the header has {width} cells and this row, "
-                        f'which starts "{cells[0][:30]}", has {len(cells)}.\n{_QUOTING}'
+                        f'starting "{cells[0][:30]}", has {len(cells)}.\n{_QUOTING}'
                     )
                 yield cells[:width]
             last_line = reader.line_num

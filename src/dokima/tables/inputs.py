@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,11 +31,13 @@ class Part(NamedTuple):
 
 
 def is_release(path: Path) -> bool:
-    return (path / "manifest.json").is_file() and (path / "data" / "train.parquet").is_file()
+    return (path / "manifest.json").is_file() and (path / "evidence").is_dir()
 
 
 def paths_of(data: Data) -> list[Path]:
     """The files and folders named; none if the data is in memory."""
+    if isinstance(data, Mapping):
+        return [path for item in data.values() if not _is_column(item) for path in paths_of(item)]
     items = data if isinstance(data, list | tuple) else [data]
     return [Path(item) for item in items] if all(isinstance(i, str | os.PathLike) for i in items) else []
 
@@ -46,17 +48,32 @@ def files_of(data: Data) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
+def require_apart(outputs: Sequence[Path], inputs: Iterable[Data]) -> None:
+    """Stop if writing these would replace an input or each other, or change a release."""
+    given = [path for data in inputs for path in paths_of(data)]
+    files = [file for file in files_of(given) if file.exists()]
+    for index, output in enumerate(outputs):
+        if output.is_dir():
+            raise DokimaError(f"{output} is a folder. Name a file to write.")
+        if output.exists() and any(map(output.samefile, files)):
+            raise DokimaError(f"{output} is an input, and would be overwritten. Name another file.")
+        if any(is_release(path) and output.resolve().is_relative_to(path.resolve()) for path in given):
+            raise DokimaError(f"{output} is inside a release, which is frozen. Name a file outside it.")
+        if output.resolve() in (other.resolve() for other in outputs[:index]):
+            raise DokimaError(f"{output} is named for two outputs. Give each its own file.")
+
+
 def read_parts(data: Data, names: Collection[str] = ()) -> list[Part]:
-    if files := files_of(data):
-        if len(files) > 1:
-            log.info("Reading %d files", len(files))
-        return [Part(str(file), read_table(file, names), _split_of(file), file) for file in files]
     if isinstance(data, Mapping) and data and not any(map(_is_column, data.values())):
         return [
             part._replace(name=part.name if part.path else str(split), split=str(split))
             for split, item in data.items()
             for part in read_parts(item, names)
         ]
+    if files := files_of(data):
+        if len(files) > 1:
+            log.info("Reading %d files", len(files))
+        return [Part(str(file), read_table(file, names), _split_of(file), file) for file in files]
     table = as_table(data)
     if not table.num_rows:
         raise DokimaError("There are no rows in the data.")

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -22,19 +23,30 @@ def parse_label_options(options: Iterable[str]) -> dict[str, str]:
     return dict(option.rsplit("=", 1) for option in options)
 
 
+@lru_cache
+def label_of(value: str) -> int | None:
+    """None unless the value is a usual spelling of attack or of benign."""
+    return _CLASSES.get((meanings("labels") | meanings("answers")).get(keyword(value), ""))
+
+
 def label_column(table: pa.Table, where: str, asked: str | None = None) -> str:
     """Of several usual names, such as `category` and `is_attack`, the one whose values are labels."""
-    found = candidates(table, "label")
-    if asked is None and len(found) > 1:
-        known = meanings("labels") | meanings("answers")
-        readable = [n for n in found if all(keyword(v) in known for v in set(strings(table, n).to_pylist()))]
-        asked = readable[0] if len(readable) == 1 else None
-    return require_column(table, "label", where, asked)
+    likely = [] if asked else likely_label_columns(table)
+    return require_column(table, "label", where, likely[0] if len(likely) == 1 else asked)
+
+
+def likely_label_columns(table: pa.Table) -> list[str]:
+    return [
+        name
+        for name in candidates(table, "label")
+        if keyword(name) == "label"
+        or any(label_of(v) is not None for v in set(strings(table, name).to_pylist()))
+    ]
 
 
 def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, str]) -> list[int]:
     typed: list[str] = strings(table, column).to_pylist()
-    counts, names = Counter(typed), _class_names(table, column)
+    counts, names = Counter(typed), class_names(table, column)
     words = {value: keyword(names.get(value, value)) for value in counts}
     known = meanings("labels")
     if not set(keyword(column).split("_")) & set(SPELLINGS["labels"]["benign"]):
@@ -59,7 +71,7 @@ def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, s
     return [classes[value] for value in typed]
 
 
-def _class_names(table: pa.Table, column: str) -> dict[str, str]:
+def class_names(table: pa.Table, column: str) -> dict[str, str]:
     """Hugging Face stores a class as a number, and its name in the schema: 0 may well be "injection"."""
     described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     feature = described.get("info", {}).get("features", {}).get(column)

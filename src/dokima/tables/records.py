@@ -18,9 +18,8 @@ def read_json(stream: io.TextIOBase, where: str) -> pa.Table:
     stream.seek(0)
     if not first or (more and first.lstrip().startswith("{") and first.rstrip().endswith("}")):
         records = (_parse(line, where, number) for number, line in enumerate(stream, 1) if line.strip())
-    else:
-        records = _unwrap(_parse(stream.read(), where, 1), where)
-    return table_of_records(records, where)
+        return table_of_records(records, where)
+    return table_of_records(_unwrap(_parse(stream.read(), where, 1), where), where)
 
 
 def table_of_records(records: Iterable[Any], where: str) -> pa.Table:

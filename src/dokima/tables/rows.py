@@ -1,6 +1,5 @@
 """Labelled rows from users' tables."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +10,9 @@ from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Origin, Row
-from dokima.tables.columns import candidates, find_column, keyword, meanings, require_column, strings
+from dokima.tables.columns import find_column, keyword, meanings, require_column, strings
 from dokima.tables.inputs import Data, Part, read_parts
-from dokima.tables.labels import label_column, read_labels
+from dokima.tables.labels import label_column, likely_label_columns, read_labels
 
 _AS_TYPED = ("family", "source", "license")
 _REFERENCES = ("seed", "carrier", "document")
@@ -56,8 +55,6 @@ def rows_of(parts: Sequence[Part], reading: Reading, unlabelled: int | None = No
             (prefix if clash or not typed else "") + (typed or str(position))
             for position, typed in enumerate(given, 1)
         ]
-        if len(parts) > 1 and not part.split:
-            columns["source"] = [source or name for source in columns["source"]]
         if any(other.split for other in parts) and len(parts) > 1:
             columns["split"] = [split or part.split or name for split in columns["split"]]
         rows += [
@@ -81,7 +78,10 @@ def read_texts(part: Part, reading: Reading) -> list[str]:
 def _columns(part: Part, reading: Reading, unlabelled: int | None) -> dict[str, list[Any]]:
     table = part.table
     columns: dict[str, list[Any]] = {"text": read_texts(part, reading)}
-    if unlabelled is not None and not reading.label_column and not candidates(table, "label"):
+    if unlabelled is not None and not reading.label_column and not likely_label_columns(table):
+        log.info(
+            "%s has no labels, so its rows are read as %s", part.name, "attacks" if unlabelled else "benign"
+        )
         columns["label"] = [unlabelled] * table.num_rows
     else:
         column = label_column(table, part.name, reading.label_column)
@@ -121,12 +121,11 @@ def _references(part: Part, role: str) -> list[str | None]:
 
 
 def _short_names(parts: Sequence[Part]) -> list[str]:
-    paths = [part.path.absolute() for part in parts if part.path]
-    if len(paths) < max(2, len(parts)):
-        return [part.name for part in parts]
-    return [
-        path.relative_to(Path(os.path.commonpath([p.parent for p in paths]))).as_posix() for path in paths
-    ]
+    """The shortest names that tell the tables apart: their splits, their file names, or their paths."""
+    for names in ([part.split or "" for part in parts], [Path(part.name).name for part in parts]):
+        if all(names) and len(set(names)) == len(parts):
+            return names
+    return [part.name for part in parts]
 
 
 def _unique_ids(rows: list[Row]) -> list[Row]:

@@ -14,7 +14,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_UNPACKED_BYTES
 from dokima.core.progress import log
-from dokima.tables.columns import as_text, find_column, keyword, meanings, table_of, values
+from dokima.tables.columns import as_text, find_column, keyword, meanings, records, table_of, values
 from dokima.tables.header import HEAD_ROWS, column_names, find_header
 from dokima.tables.records import table_of_records
 
@@ -39,12 +39,8 @@ def read_workbook(path: Path, names: Collection[str]) -> pa.Table:
             f"{path}: several sheets hold rows ({', '.join(wanted)}).\n"
             "Save each as a file of its own, or name the sheets train, val and test."
         )
-    records = (
-        {"split": title} | dict(zip(table.column_names, cells, strict=True))
-        for title, table in wanted.items()
-        for cells in zip(*(values(table, name) for name in table.column_names), strict=True)
-    )
-    return table_of_records(records, str(path))
+    rows = ({"split": title} | record for title, table in wanted.items() for record in records(table))
+    return table_of_records(rows, str(path))
 
 
 def _cells(path: Path) -> dict[str, list[list[Any]]]:

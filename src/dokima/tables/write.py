@@ -1,17 +1,14 @@
 """Writing a table in the format that its path names, all at once or not at all."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import replacing
-from dokima.tables.columns import ABSENT, holds_json, strings, values
+from dokima.tables.columns import holds_json, records, strings, values
 from dokima.tables.read import JSON_LINES, SEPARATORS, SUFFIXES
-
-_BATCH_ROWS = 8192
 
 
 def require_writable(path: Path) -> None:
@@ -64,19 +61,12 @@ def _parquet_column(table: pa.Table, name: str) -> pa.Array:
 
 
 def _write_json(table: pa.Table, path: Path, lines: bool) -> None:
+    encoded = map(json.JSONEncoder(ensure_ascii=False, default=str).encode, records(table))
     # backslashreplace writes a lone surrogate as \ud800, which is also how JSON spells it.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         if lines:
-            file.writelines(record + "\n" for record in _json_records(table))
+            file.writelines(record + "\n" for record in encoded)
         else:
             file.write("[")
-            file.writelines(f"{',' if n else ''}\n{record}" for n, record in enumerate(_json_records(table)))
+            file.writelines(f"{',' if n else ''}\n{record}" for n, record in enumerate(encoded))
             file.write("\n]\n")
-
-
-def _json_records(table: pa.Table) -> Iterator[str]:
-    encode, names = json.JSONEncoder(ensure_ascii=False, default=str).encode, table.column_names
-    for start in range(0, table.num_rows, _BATCH_ROWS):
-        batch = table.slice(start, _BATCH_ROWS)
-        for cells in zip(*(values(batch, name, ABSENT) for name in names), strict=True):
-            yield encode({name: cell for name, cell in zip(names, cells, strict=True) if cell is not ABSENT})

@@ -1,0 +1,51 @@
+"""`dokima audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dokima
+from dokima.cli.terminal import say, say_json
+
+Files = list[Path] | None
+
+
+def audit(
+    files: Annotated[list[Path], typer.Argument(help="A file, a file per split, a folder or a release.")],
+    external: Annotated[
+        Files, typer.Option(help="Real text for the stop rule; repeatable. Default: the starter's sets.")
+    ] = None,
+    against: Annotated[Files, typer.Option(help="A benchmark that must not overlap; repeatable.")] = None,
+    html: Annotated[Path | None, typer.Option(help="Write the report, one self-contained page.")] = None,
+    findings: Annotated[Path | None, typer.Option(help="Write every finding's rows as CSV or xlsx.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every finding as JSON.")] = False,
+    text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None,
+    label_column: Annotated[str | None, typer.Option(help="The column that holds the label.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="VALUE=attack or VALUE=benign; '*' is any other. Repeatable.")
+    ] = None,
+    mirror: Annotated[Path | None, typer.Option(help="A folder that supplies the starter's sets.")] = None,
+) -> None:
+    """Find the leaks, shortcuts and contradictions in a labelled corpus."""
+    from dokima.cli.findings import show_audit
+    from dokima.tables.labels import parse_label_options
+
+    result = dokima.audit(
+        files,
+        external=external or None,
+        against=against or None,
+        html=html,
+        findings=findings,
+        text_column=text_column,
+        label_column=label_column,
+        labels=parse_label_options(label or []),
+        mirror=mirror,
+    )
+    if as_json:
+        say_json(result.to_json())
+    else:
+        show_audit(result)
+        for path in filter(None, (html, findings)):
+            say(f"Wrote {path}")
+    raise typer.Exit(0 if result.verdict == "pass" else 1)

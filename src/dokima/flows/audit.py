@@ -1,0 +1,83 @@
+"""`audit`: run every check on anybody's corpus, or on a release."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from dokima.checks.run import run_checks
+from dokima.checks.subject import Subject, has_both_classes
+from dokima.core.errors import DokimaError
+from dokima.core.evidence import Audit
+from dokima.core.files import write_text
+from dokima.core.progress import log
+from dokima.core.rows import Row
+from dokima.flows.external import starter_external
+from dokima.release.findings import write_findings
+from dokima.release.folder import read_data
+from dokima.release.manifest import read_manifest
+from dokima.release.report import audit_page
+from dokima.tables.inputs import Data, is_release, paths_of, require_apart
+from dokima.tables.outside import read_benchmarks, read_external
+from dokima.tables.rows import Reading, read_rows
+from dokima.tables.write import require_writable
+
+
+def audit(
+    data: Data,
+    *,
+    external: Data | None = None,
+    against: Data | None = None,
+    html: str | Path | None = None,
+    findings: str | Path | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    mirror: str | Path | None = None,
+) -> Audit:
+    """Audit files, a folder, a release, a data frame, a dataset or a list of records.
+
+    `external` is real text for the stop rule, by default the starter's external sets. `against` holds
+    benchmarks that the corpus must not overlap. `labels` maps unusual values to "attack" or "benign".
+    """
+    require_apart([Path(path) for path in (html, findings) if path], [data, external, against])
+    if findings:
+        require_writable(Path(findings))
+    reading = Reading(text_column, label_column, labels or {})
+    subject = _subject(data, reading)
+    if against is not None:
+        subject = replace(subject, protected=read_benchmarks(against, reading))
+    if external is not None:
+        subject = replace(subject, external=read_external(external, reading))
+    elif has_both_classes(subject.rows):
+        subject = replace(subject, borrowed=_starter_text(Path(mirror) if mirror else None))
+
+    log.info("Auditing %s rows", f"{len(subject.rows):,}")
+    result = run_checks(subject)
+    if html:
+        title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
+        write_text(Path(html), audit_page(subject, result, title))
+    if findings:
+        write_findings(result, subject.rows, Path(findings))
+    return result
+
+
+def _subject(data: Data, reading: Reading) -> Subject:
+    paths = paths_of(data)
+    if len(paths) != 1 or not is_release(paths[0]):
+        return Subject(read_rows(data, reading))
+    manifest = read_manifest(paths[0])
+    if manifest.status != "published":
+        raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")
+    rows = read_data(paths[0])
+    return Subject(
+        rows, families=manifest.families, limits=manifest.check_limits, release=True, seed=manifest.seed
+    )
+
+
+def _starter_text(mirror: Path | None) -> list[Row]:
+    """Without a network the other checks still run, and the verdict is at best inconclusive."""
+    try:
+        return starter_external(mirror)
+    except DokimaError as error:
+        log.warning("The stop rule has no external text: %s", error)
+        return []

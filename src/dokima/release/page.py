@@ -1,0 +1,48 @@
+"""What every report page shares: the templates, and the one safe way to quote a row.
+
+A page is a template in data/report that extends page.html and calls the macros of parts.html.
+"""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from dokima import __version__
+from dokima.core.files import PACKAGE_DATA
+from dokima.text.personal import find_personal
+
+# Markers sit at either end of a text, so a long one is shown by both.
+_HEAD_CHARS, _TAIL_CHARS = 220, 100
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(version=__version__, **context)
+
+
+def excerpt(text: str) -> str:
+    """A row's text for a page that may be passed around: short, and without personal data or secrets."""
+    for found in reversed(find_personal(text)):
+        text = f"{text[: found.start]}[{found.kind}]{text[found.end :]}"
+    if len(text) > _HEAD_CHARS + _TAIL_CHARS + 20:
+        text = f"{text[:_HEAD_CHARS]} […] {text[-_TAIL_CHARS:]}"
+    return text.replace("\r\n", "\n").replace("\n", " ↵ ")
+
+
+def visible(text: str) -> str:
+    """With invisible and reordering characters spelled out, as is every string that is put in a page."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(PACKAGE_DATA / "report"),
+        autoescape=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"excerpt": excerpt, "commas": "{:,}".format}
+    return environment

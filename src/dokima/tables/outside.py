@@ -1,0 +1,37 @@
+"""The files that a corpus is compared with. They come from elsewhere, so their columns may differ."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dokima.core.rows import BENIGN, Row
+from dokima.tables.columns import keyword
+from dokima.tables.inputs import Data, Part, read_parts
+from dokima.tables.rows import Reading, read_texts, rows_of
+
+
+def read_external(data: Data, reading: Reading) -> list[Row]:
+    """Real text for the stop rule. A table without labels is benign, and without sources is its own."""
+    return [
+        replace(row, id=f"{name}:{row.id}", source=row.source or name, split=None)
+        for name, part, own in _parts(data, reading)
+        for row in rows_of([part], own, unlabelled=BENIGN)
+    ]
+
+
+def read_benchmarks(data: Data, reading: Reading) -> list[Row]:
+    """Rows that must not be overlapped. Only their text is read, so any labels will do."""
+    return [
+        Row(str(position), text, BENIGN, source=name)
+        for name, part, own in _parts(data, reading)
+        for position, text in enumerate(read_texts(part, own), 1)
+    ]
+
+
+def _parts(data: Data, reading: Reading) -> Iterator[tuple[str, Part, Reading]]:
+    for part in read_parts(data, reading.names):
+        present = set(map(keyword, part.table.column_names))
+        text, label = (
+            n if n and keyword(n) in present else None for n in (reading.text_column, reading.label_column)
+        )
+        yield Path(part.name).name, part, Reading(text, label, reading.labels)
