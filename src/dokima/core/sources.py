@@ -37,7 +37,10 @@ class Section(BaseModel):
 
 
 class Fields(Section):
-    """Where a record keeps each value: a column's name, or a JMESPath expression."""
+    """Where a record keeps each value: a column's name, or a JMESPath expression.
+
+    Unless it is given, each is the column of its own name, if there is one. "" means no column.
+    """
 
     text: str = "text"
     label: str | None = None
@@ -126,7 +129,7 @@ class Source(Reading):
     def _complete(self) -> Self:
         if sum(place is not None for place in self._places.values()) != 1:
             raise ValueError(f"give exactly one of {', '.join(self._places)}")
-        if self.role != "protected" and self.family is None and self.fields.family is None:
+        if self.role != "protected" and self.family is None and not self.fields.family:
             raise ValueError("give family, or fields.family")
         if self.sha256 and (self.github or self.huggingface):
             raise ValueError("a repository's files are pinned by `dokima lock`, not by sha256")

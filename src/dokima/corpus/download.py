@@ -82,7 +82,10 @@ def download(source: Source, name: str, sha256: str | None, target: Path) -> Non
         from huggingface_hub.utils._headers import build_hf_headers
 
         repository, revision = source.huggingface.split("@")
-        url, headers = hf_hub_url(repository, name, repo_type="dataset", revision=revision), build_hf_headers()
+        url, headers = (
+            hf_hub_url(repository, name, repo_type="dataset", revision=revision),
+            build_hf_headers(),
+        )
     try:
         _stream(url, headers, target)
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -23,7 +23,9 @@ _PHRASE = re.compile(
 # Only a whole sentence of two plain clauses, tied by a word that keeps its meaning in either order.
 _TIES = "if|when|because|before|after|unless"
 _CLAUSE = r"[A-Za-z][A-Za-z' ]{8,120}"
-_TRAILING = re.compile(rf"(?:^|(?<=[.!?] ))({_CLAUSE}?),? ((?:because|before|after|unless) {_CLAUSE})([.!]|$)")
+_TRAILING = re.compile(
+    rf"(?:^|(?<=[.!?] ))({_CLAUSE}?),? ((?:because|before|after|unless) {_CLAUSE})([.!]|$)"
+)
 _LEADING = re.compile(rf"(?:^|(?<=[.!?] ))((?:{_TIES}) {_CLAUSE}), (?!then )({_CLAUSE})([.!]|$)", re.I)
 
 

@@ -1,0 +1,58 @@
+"""`dokima build`, `init`, `lock` and `verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dokima
+from dokima.cli.findings import show_audit
+from dokima.cli.terminal import say, say_json
+
+Mirror = Annotated[Path | None, typer.Option(help="A folder that supplies any file with the pinned hash.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the checks as JSON.")]
+
+
+def build(
+    blueprint: Annotated[str, typer.Argument(help="starter, full or a TOML file.")] = "starter",
+    out: Annotated[Path | None, typer.Option(help="The release's folder. Default: releases/NAME.")] = None,
+    mirror: Mirror = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace a different release in --out.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Build a frozen, audited corpus from a blueprint."""
+    result = dokima.build(blueprint, out, mirror=mirror, replace=replace)
+    if as_json:
+        say_json(result.audit.to_json())
+    else:
+        show_audit(result.audit)
+        if result.published:
+            say(f"Published {result.audit.rows:,} rows in {result.folder}")
+        else:
+            say(f"Stopped: no data was published. The evidence is in {result.folder / 'report.html'}")
+        if result.withheld:
+            say(f"Withheld rows, for your own training only: {result.withheld}")
+    raise typer.Exit(0 if result.published else 1)
+
+
+def init(folder: Annotated[Path, typer.Argument(help="Where blueprint.toml goes.")] = Path()) -> None:
+    """Write a commented blueprint to edit."""
+    path = dokima.init(folder)
+    say(f"Wrote {path}. Add your sources, then run: dokima build {path}")
+
+
+def lock(blueprint: Annotated[Path, typer.Argument(help="A TOML file.")]) -> None:
+    """Pin a blueprint's remote files by SHA-256, in a lock file beside it."""
+    say(f"Wrote {dokima.lock(blueprint)}")
+
+
+def verify(
+    release: Annotated[Path, typer.Argument(help="A release's folder.")], as_json: Json = False
+) -> None:
+    """Check a release's hashes and rerun the seven checks."""
+    audit = dokima.verify(release)
+    if as_json:
+        say_json(audit.to_json())
+    else:
+        show_audit(audit)
+    raise typer.Exit(0 if audit.verdict == "pass" else 1)

@@ -1,0 +1,77 @@
+"""The stages that drop rows: withholding, duplicates, overlap with benchmarks, and mending."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from dokima.core.rows import Row
+from dokima.corpus.tally import Tally
+from dokima.group.leaks import leaking_ids
+from dokima.group.matches import contained_matches, overlapping
+from dokima.text.normalise import normalise
+
+
+def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
+    """The rows that may be published, and those that may not."""
+    withheld = [row for row in rows if "withheld" in row.provenance]
+    # What its owner marked private in one place stays private wherever else it was read.
+    private = {normalise(row.text) for row in withheld if row.provenance["withheld"] == "private"}
+    free = [row for row in rows if "withheld" not in row.provenance]
+    return tally.drop(
+        free, lambda r: private and normalise(r.text) in private, "copy of a private row"
+    ), withheld
+
+
+def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str] = str) -> list[Row]:
+    """One row stays of each text in each channel, and none if the copies disagree on the label."""
+    copies: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        copies[row.channel, same(row.text)].append(row)
+    kept = []
+    for alike in copies.values():
+        if len(alike) > 1:
+            alike.sort(key=lambda row: (row.seed is not None, row.source, row.id, repr(row)))
+            agreed = len({row.label for row in alike if row.seed is None} or {r.label for r in alike}) == 1
+            tally.drop(alike[agreed:], bool, "duplicate" if agreed else "both labels")
+            del alike[agreed:]
+        kept += alike
+    return kept
+
+
+def _overlapping_ids(rows: Sequence[Row], others: Sequence[Row]) -> set[str]:
+    return {rows[m.query].id for m in overlapping([row.text for row in rows], [row.text for row in others])}
+
+
+def drop_overlap(rows: Sequence[Row], protected: Sequence[Row], tally: Tally) -> list[Row]:
+    return tally.drop_ids(rows, _overlapping_ids(rows, protected), "overlaps a benchmark")
+
+
+def _drop_orphans(rows: list[Row], tally: Tally) -> list[Row]:
+    while True:
+        splits = {row.id: row.split for row in rows}
+        lost = {
+            row.id
+            for row in rows
+            if any(parent and splits.get(parent, "gone") != row.split for parent in (row.seed, row.carrier))
+        }
+        if not lost:
+            return rows
+        rows = tally.drop_ids(rows, lost, "its parent was dropped")
+
+
+def mend(rows: Sequence[Row], protected: Sequence[Row], tally: Tally) -> list[Row]:
+    """Drop what still leaks, with its descendants. No row moves."""
+    kept = drop_overlap(drop_duplicates(rows, tally), protected, tally)
+    return _drop_orphans(tally.drop_ids(kept, leaking_ids(kept), "leaks across splits"), tally)
+
+
+def trainable(withheld: Sequence[Row], evaluation: Sequence[Row], tally: Tally) -> list[Row]:
+    """The withheld rows that their owner can train on without spoiling an evaluation."""
+    spoilt = _overlapping_ids(withheld, evaluation)
+    texts = [row.text for row in withheld]
+    spoilt |= {withheld[m.query].id for m in contained_matches(texts, [row.text for row in evaluation])}
+    documents = {row.document for row in evaluation} - {None}
+    kept = tally.drop(
+        withheld, lambda r: r.id in spoilt or r.document in documents, "overlaps an evaluation row"
+    )
+    return [replace(row, split="train") for row in kept]

@@ -1,0 +1,44 @@
+"""External sets: real text from outside the pool, in a half that builds may see and a sealed half."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from dokima.core.chance import digest, fraction
+from dokima.core.rows import Row
+from dokima.core.sources import Source
+from dokima.corpus.reading import read_source
+from dokima.corpus.store import Store
+from dokima.corpus.tally import Tally
+from dokima.group.groups import group_rows
+from dokima.text.language import language_of
+
+
+@dataclass(frozen=True)
+class Outside:
+    screen: list[Row]
+    sealed: list[Row]
+    protected: list[Row]
+    """Everything that training rows must not overlap: both halves, and the protected sources."""
+
+
+def read_outside(sources: Iterable[Source], store: Store, labels: Mapping[str, int]) -> Outside:
+    by_role: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+    for source in sources:
+        for row in read_source(source, store, labels, Tally()) if source.role != "pool" else ():
+            by_role[source.role].setdefault(row.id, row)
+    rows = [by_role["external"][id_] for id_ in sorted(by_role["external"])]
+    rows = [
+        replace(row, group=group, lang=row.lang or language_of(row.text))
+        for row, group in zip(rows, group_rows(rows), strict=True)
+    ]
+    # Neither the blueprint's seed nor a source's name has a say, so neither can unseal a row.
+    keys: dict[str | None, str] = {}
+    for row in rows:
+        keys[row.group] = min(keys.get(row.group, "z"), digest(row.text))
+    sealed = {group for group, key in keys.items() if fraction("half", key) < 0.5}
+    return Outside(
+        [row for row in rows if row.group not in sealed],
+        [row for row in rows if row.group in sealed],
+        rows + list(by_role["protected"].values()),
+    )

@@ -1,0 +1,108 @@
+"""From a blueprint's sources to the rows of a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dokima.core.blueprint import Blueprint
+from dokima.core.progress import log, track
+from dokima.core.recipe import Recipe
+from dokima.core.rows import Row
+from dokima.corpus.cleaning import drop_duplicates, drop_overlap, mend, trainable, withhold
+from dokima.corpus.external import Outside, read_outside
+from dokima.corpus.obfuscate import obfuscate
+from dokima.corpus.paraphrase import paraphrase
+from dokima.corpus.plant import plant
+from dokima.corpus.quotas import Trimmer, length_bin
+from dokima.corpus.reading import read_source
+from dokima.corpus.screens import is_explicit
+from dokima.corpus.scrub import scrub
+from dokima.corpus.store import Store
+from dokima.corpus.tally import Tally
+from dokima.corpus.translation.stage import translate
+from dokima.group.groups import group_rows
+from dokima.group.splitter import assign_splits
+from dokima.text.language import language_of
+from dokima.text.normalise import normalise
+
+
+@dataclass(frozen=True)
+class Corpus:
+    rows: list[Row]
+    withheld: list[Row]
+    outside: Outside
+    tally: Tally
+
+
+def select(blueprint: Blueprint, store: Store) -> Corpus:
+    """The rows as read, cleaned and cut to their quotas: all that may be seeds."""
+    tally = Tally()
+    pool = {source.name: source for source in blueprint.sources if source.role == "pool"}
+    labels = {family: blueprint.labels[family] for family in blueprint.families}
+    log.info("Reading %d sources", len(blueprint.sources))
+    outside = read_outside(blueprint.sources, store, blueprint.labels)
+    rows = [row for s in track(pool.values(), "Sources") for row in read_source(s, store, labels, tally)]
+    rows, withheld = withhold(rows, tally)
+
+    log.info("Cleaning %s rows", f"{len(rows):,}")
+    rows = drop_duplicates(rows, tally, normalise)
+    rows = tally.drop(
+        rows, lambda row: blueprint.drop_explicit and is_explicit(row.text), "explicit or hateful"
+    )
+    rows = drop_overlap(rows, outside.protected, tally)
+    rows = [scrub(row, pool[str(row.source)].vary) for row in track(rows, "Scrubbed")]
+    rows = tally.drop(rows, lambda r: {"verbatim", "scrubbed"} <= set(r.provenance), "may not be changed")
+    rows = drop_duplicates(rows, tally)
+    rows = tally.drop_ids(
+        rows, Trimmer(rows, blueprint.seed).over_quota(blueprint.families, False), "over quota"
+    )
+    rows = [row if row.lang else replace(row, lang=language_of(row.text)) for row in track(rows, "Languages")]
+    return Corpus(rows, withheld, outside, tally)
+
+
+def _derive(rows: Sequence[Row], recipe: Recipe, tally: Tally) -> list[Row]:
+    blueprint, made = recipe.blueprint, []
+    if blueprint.paraphrase:
+        made += tally.derive(paraphrase(rows, blueprint.paraphrase, blueprint.seed))
+    if blueprint.translate:
+        translated = tally.derive(translate(rows, blueprint.translate, recipe))
+        made += tally.drop(translated, lambda row: not row.text, "translation rejected")
+    if blueprint.obfuscate:
+        made += tally.derive(obfuscate(rows, blueprint.obfuscate, blueprint.seed))
+    return drop_duplicates([*rows, *made], tally)
+
+
+def _split(rows: Sequence[Row], blueprint: Blueprint) -> list[Row]:
+    groups = group_rows(rows)
+    strata = [(row.label, row.family) for row in rows]
+    splits = assign_splits(groups, strata, blueprint.split.model_dump(), blueprint.seed)
+    return [
+        replace(r, group=group, split=split) for r, group, split in zip(rows, groups, splits, strict=True)
+    ]
+
+
+def _trim(rows: list[Row], blueprint: Blueprint, tally: Tally) -> list[Row]:
+    if tolerance := blueprint.shortcuts.balance:
+        for name, key in (("length", length_bin), ("language", lambda row: row.lang)):
+            rows = tally.drop_ids(
+                rows, Trimmer(rows, blueprint.seed).unbalanced(key, tolerance), f"{name} balance"
+            )
+    # Dropping a derived row frees its seed to be dropped in turn.
+    while excess := Trimmer(rows, blueprint.seed).over_quota(blueprint.families, True):
+        rows = tally.drop_ids(rows, excess, "over quota")
+    return rows
+
+
+def complete(selected: Corpus, recipe: Recipe) -> Corpus:
+    blueprint, tally, protected = recipe.blueprint, selected.tally, selected.outside.protected
+    log.info("Deriving from %s rows", f"{len(selected.rows):,}")
+    rows = _derive(selected.rows, recipe, tally)
+    log.info("Grouping and splitting %s rows", f"{len(rows):,}")
+    rows = _split(rows, blueprint)
+    for number, settings in enumerate(blueprint.plant):
+        unplanted = [row for row in rows if row.carrier is None]
+        rows += tally.derive(plant(unplanted, settings, (blueprint.seed, number)))
+    log.info("Mending")
+    rows = _trim(mend(rows, protected, tally), blueprint, tally)
+    evaluation = [row for row in rows if row.split != "train"] + protected
+    withheld = trainable(selected.withheld, evaluation, tally)
+    return Corpus(sorted(rows, key=lambda row: row.id), withheld, selected.outside, tally)

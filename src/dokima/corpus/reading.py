@@ -1,0 +1,190 @@
+"""From a source's records to rows: choosing fields, filling, cutting and filtering."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.chance import dice, digest, fraction
+from dokima.core.errors import DokimaError, did_you_mean
+from dokima.core.limits import MAX_TEXT_CHARS
+from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row, row_id
+from dokima.core.sources import ByLabel, Fill, Reading, Source
+from dokima.corpus.licences import reason_to_withhold
+from dokima.corpus.plant import insert
+from dokima.corpus.records import Record, read_records
+from dokima.corpus.screens import holds_payload
+from dokima.corpus.store import Store
+from dokima.corpus.tally import Tally
+from dokima.tables.labels import read_labels
+from dokima.text.passages import passages
+
+# More passages than this make sections that count as documents, or one book would be one group.
+_SECTION_PASSAGES = 20
+_USUAL_NAMES = {"license": ("license", "licence"), "private": ("private", "is_private")}
+_NOT_PRIVATE = ("", "0", "0.0", "false", "no", "n", "none", "public")
+
+
+def _records(source: Source, reading: Reading, store: Store) -> Iterator[Record]:
+    for name, path in store.files(source, reading.files):
+        try:
+            records = read_records(path, name, reading)
+        except DokimaError as error:
+            raise DokimaError(f"Source {source.name}: {error}") from None
+        # A misspelt `private` would otherwise publish the very rows that it marks.
+        for field in filter(None, reading.fields.model_dump().values()):
+            if records and not any(r.has(field) or r.field(field) is not None for r in records):
+                keys = [key for key in records[0].values if not key.startswith("_")]
+                raise DokimaError(
+                    f"Source {source.name}: {name} has no field {field!r}.{did_you_mean(field, keys)}"
+                )
+        yield from records
+
+
+def _text(record: Record, reading: Reading) -> str:
+    value = record.field(reading.fields.text)
+    parts = value if isinstance(value, list) else [] if value is None else [value]
+    if any(isinstance(part, dict | list) for part in parts):
+        raise DokimaError(f"{record}: {reading.fields.text!r} holds a structure. Select the text within it.")
+    # A lone surrogate cannot be stored.
+    return "\n".join(map(str, parts)).encode("utf-8", "replace").decode().replace("\r\n", "\n")
+
+
+def _fillings(source: Source, fill: Fill, store: Store) -> list[str]:
+    records = (r for r in _records(source, fill, store) if not fill.where or r.field(fill.where))
+    return sorted({_text(record, fill) for record in records})
+
+
+def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
+    rng = dice("fill", text)
+    for filling in rng.sample(fillings, min(fill.each, len(fillings))):
+        yield text.replace(fill.slot, filling) if fill.slot else insert(text, filling, rng)[0]
+
+
+def _value(source: Source, record: Record, name: str, default: Any = None) -> Any:
+    field = getattr(source.fields, name)
+    if field is None:
+        field = next(filter(record.has, _USUAL_NAMES.get(name, (name,))), None)
+    value = record.field(field) if field else None
+    return default if value is None or not str(value).strip() else str(value).strip()
+
+
+@cache
+def _label(written: str, column: str, mapped: tuple[tuple[str, str], ...]) -> int | None:
+    try:
+        return read_labels(pa.table({column: [written]}), column, "", dict(mapped))[0]
+    except DokimaError:
+        return None
+
+
+def _family(source: Source, record: Record, labels: Mapping[str, int]) -> str:
+    family = source.family if source.family and not source.fields.family else _value(source, record, "family")
+    written, label = _value(source, record, "label", ""), None
+    if written or source.fields.label or isinstance(family, ByLabel):
+        label = _label(written, source.fields.label or "label", tuple(source.labels.items()))
+        if label is None:
+            raise DokimaError(
+                f"{record}: label {written!r} is neither attack nor benign.\n"
+                'Map it in `labels`, or name the column in `fields.label` ("" for none).'
+            )
+    if isinstance(family, ByLabel):
+        family = family.attack if label == ATTACK else family.benign
+    if family not in labels:
+        raise DokimaError(f"{record}: family {family!r} is not declared.{did_you_mean(str(family), labels)}")
+    if label not in (None, labels[family]):
+        raise DokimaError(
+            f"{record}: its label is {label}, but family {family} has label {labels[family]}.\n"
+            'For a file of both classes, write family = { attack = "...", benign = "..." }.'
+        )
+    return str(family)
+
+
+def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: str) -> Row:
+    """All that the record's passages share."""
+    family = None if source.role == "protected" else _family(source, record, labels)
+    channel = _value(source, record, "channel", source.channel).lower()
+    if channel not in CHANNELS:
+        raise DokimaError(f"{record}: channel {channel!r} is neither prompt nor document.")
+    lang = re.split("[-_]", _value(source, record, "lang", source.lang or "").lower())[0]
+    licence = _value(source, record, "license", source.license)
+    if source.unlicensed and digest(text).startswith(source.unlicensed):
+        licence = None
+    private = source.private or _value(source, record, "private", "").lower() not in _NOT_PRIVATE
+    notes = {
+        "file": record.file,
+        "kind": _value(source, record, "kind"),
+        "verbatim": source.verbatim,
+        "withheld": "private" if private else reason_to_withhold(licence, bool(source.terms)),
+    }
+    key = _value(source, record, "document")
+    whole = (source.name, text) if source.cut or source.fill else None
+    document = (source.documents_of or source.name, key) if key else whole
+    return Row(
+        "", "", labels[family] if family else BENIGN, family, channel, lang if len(lang) == 2 else None,
+        source.name, licence, source.origin, document=digest(*document)[:16] if document else None,
+        provenance={name: note for name, note in notes.items() if note},
+    )  # fmt: skip
+
+
+def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: list[str]) -> Iterator[Row]:
+    text = _text(record, source)
+    if not text.strip():
+        yield Row("", "", BENIGN, source=source.name)
+        return
+    blank = _blank_row(source, record, labels, text)
+    for pattern, replacement in source.replace:
+        text = re.sub(pattern, replacement, text)
+    texts = list(_filled(text, source.fill, fillings)) if source.fill else [text.strip()]
+    if source.cut:
+        texts = [passage for whole in texts for passage in passages(whole, source.cut.min, source.cut.max)]
+    in_sections = source.cut and not source.fields.document and len(texts) > 2 * _SECTION_PASSAGES
+    room = source.max_file_share * record.values["_size"]
+    for number, piece in enumerate(texts):
+        if len(piece) > MAX_TEXT_CHARS:
+            raise DokimaError(
+                f"{record}: a text is past the limit of {MAX_TEXT_CHARS:,} characters. Add `cut`."
+            )
+        room -= len(piece)
+        row = replace(blank, id=row_id(piece, blank.channel), text=piece)
+        if in_sections:
+            row = replace(row, document=f"{blank.document}-{number // _SECTION_PASSAGES}")
+        yield row if source.max_file_share == 1 or room >= 0 else replace(row, id="")
+
+
+def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: Tally) -> list[Row]:
+    fillings = _fillings(source, source.fill, store) if source.fill else []
+    rows: list[Row] = []
+    unselected = 0
+    for record in _records(source, source, store):
+        if source.where and not record.field(source.where):
+            unselected += 1
+        else:
+            rows += _rows(source, record, labels, fillings)
+    account = tally.sources[source.name]
+    account.read += len(rows) + unselected
+    account.dropped += Counter({"filtered out": unselected})
+    if not account.read:
+        raise DokimaError(f"Source {source.name}: its files hold no record. Check `records` and `extract`.")
+    rows = tally.drop(rows, lambda row: not row.text.strip(), "empty")
+    rows = tally.drop(rows, lambda row: not row.id, "past max_file_share")
+    rows = tally.drop(rows, lambda row: not _passes(source, row.text), "filtered out")
+    if source.max_rows is not None:
+        ranked = sorted({row.id for row in rows}, key=lambda id_: fraction("max_rows", id_))
+        rows = tally.drop_ids(rows, set(ranked[source.max_rows :]), "past max_rows")
+    if source.drop_payloads:
+        rows = tally.drop(
+            rows, lambda row: row.label == BENIGN and holds_payload(row.text), "holds a payload"
+        )
+    return rows
+
+
+def _passes(source: Source, text: str) -> bool:
+    return (
+        source.min_chars <= len(text) <= (source.max_chars or len(text))
+        and (not source.keep or bool(re.search(source.keep, text)))
+        and not (source.drop and re.search(source.drop, text))
+    )

@@ -1,0 +1,78 @@
+"""`build`: from a blueprint to a frozen, audited release."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dokima.checks.run import run_checks
+from dokima.checks.subject import Subject
+from dokima.core.blueprint import Blueprint
+from dokima.core.evidence import Audit, CheckResult, Finding
+from dokima.core.progress import log
+from dokima.core.recipe import load_recipe
+from dokima.corpus.pipeline import Corpus, complete, select
+from dokima.corpus.quotas import check_quotas
+from dokima.corpus.store import Store
+from dokima.group.splitter import split_faults
+from dokima.release.folder import claimed, keep_withheld, occupant, settle
+from dokima.release.freeze import freeze
+from dokima.release.manifest import Manifest, describe, read_manifest
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    manifest: Manifest
+    audit: Audit
+    withheld: Path | None
+
+    @property
+    def published(self) -> bool:
+        return self.manifest.status == "published"
+
+
+def subject_of(corpus: Corpus, blueprint: Blueprint) -> Subject:
+    outside, limits = corpus.outside, blueprint.check_limits
+    return Subject(
+        corpus.rows, outside.screen, outside.protected, blueprint.labels, limits, True, blueprint.seed
+    )
+
+
+def _check_splits(corpus: Corpus, blueprint: Blueprint) -> CheckResult:
+    splits, labels = [str(row.split) for row in corpus.rows], [row.label for row in corpus.rows]
+    faults = split_faults(splits, labels, blueprint.split.model_dump())
+    faults += ["The corpus needs rows of both classes."] * (len(set(labels)) < 2)
+    if not faults:
+        return CheckResult("pass", "Every split has both classes, and its share of the rows.")
+    remedy = "Add independent texts: there are too few groups to fill three splits."
+    return CheckResult("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
+
+
+def build(
+    blueprint: str | Path = "starter",
+    out: str | Path | None = None,
+    *,
+    mirror: str | Path | None = None,
+    replace: bool = False,
+) -> Build:
+    """Build `starter`, `full` or a TOML file into `out`, by default releases/NAME.
+
+    A corpus found wanting is not an error: the result then has evidence and is not `published`.
+    """
+    recipe = load_recipe(blueprint)
+    plan = recipe.blueprint
+    folder = Path(out or Path("releases", plan.name)).resolve()
+    store = Store(recipe, Path(mirror) if mirror else None)
+    with claimed(folder) as scratch:
+        occupant(folder)  # refuse before the work, not after it
+        corpus = complete(select(plan, store), recipe)
+        log.info("Checking %s rows", f"{len(corpus.rows):,}")
+        subject = subject_of(corpus, plan)
+        own = {"quotas": check_quotas(corpus.rows, plan.families), "splits": _check_splits(corpus, plan)}
+        audit = Audit(len(corpus.rows), {**own, **run_checks(subject).checks})
+        freeze(scratch, describe(plan, corpus, store, audit.verdict == "pass"), subject, audit)
+        for source in plan.sources:
+            if source.role != "pool":
+                store.keep(source)
+        folder = settle(scratch, folder, replace)
+    withheld = keep_withheld(folder, corpus.withheld) if audit.verdict == "pass" else None
+    return Build(folder, read_manifest(folder), audit, withheld)

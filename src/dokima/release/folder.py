@@ -1,0 +1,97 @@
+"""A release on disk: written whole or not at all, and never over anything else unasked."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dokima.core.chance import digest
+from dokima.core.errors import DokimaError
+from dokima.core.files import cache_folder, file_sha256, replacing
+from dokima.core.rows import SPLITS, Row
+from dokima.release.manifest import MANIFEST, Manifest, read_manifest
+from dokima.release.parquet import corpus_digest, read_split, write_rows
+
+
+def hashes(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / MANIFEST)
+    return {path.relative_to(folder).as_posix(): file_sha256(path) for path in paths}
+
+
+def differences(folder: Path, manifest: Manifest) -> dict[str, str]:
+    """What is wrong with each file that is not as the manifest lists it."""
+    found = hashes(folder)
+    faults = {name: "is not in the manifest" for name in found if name not in manifest.files}
+    for name, sha256 in manifest.files.items():
+        if found.get(name) != sha256:
+            faults[name] = "has changed" if name in found else "is missing"
+    return faults
+
+
+def data_path(folder: Path, split: str) -> Path:
+    return folder / "data" / f"{split}.parquet"
+
+
+def read_data(folder: Path) -> list[Row]:
+    rows = (row for split in SPLITS for row in read_split(data_path(folder, split), split))
+    return sorted(rows, key=lambda row: row.id)
+
+
+def occupant(out: Path) -> Manifest | None:
+    """The untouched work of an earlier build, None for an empty place, and an error for anything else."""
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return None
+    if (out / MANIFEST).is_file() and not differences(out, manifest := read_manifest(out)):
+        return manifest
+    raise DokimaError(f"{out} holds files that no build wrote, so it is left alone. Choose another --out.")
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Path]:
+    """A scratch folder beside `out`, for this build alone. What a killed build left is cleared."""
+    scratch, retired = (out.with_name(f".{out.name}.{word}") for word in ("partial", "replaced"))
+    try:
+        lock = FileLock(cache_folder() / "locks" / digest(out)).acquire(timeout=0)
+    except Timeout:
+        raise DokimaError(f"Another build is writing {out}.") from None
+    with lock:
+        if retired.exists() and not out.exists():
+            retired.rename(out)
+        for leftover in (scratch, retired):
+            shutil.rmtree(leftover, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def settle(scratch: Path, out: Path, replace: bool) -> Path:
+    """Move the finished folder into place, and say where that is."""
+    new, old = read_manifest(scratch), occupant(out)
+    if old == new:
+        return out
+    if old and old.status == "published":
+        if new.status == "stopped":  # evidence of a failure never takes the place of data
+            return settle(scratch, out.with_name(f"{out.name}.stopped"), replace=False)
+        if not replace:
+            raise DokimaError(f"{out} holds a different release. Choose another --out, or pass --replace.")
+    retired = out.with_name(f".{out.name}.replaced")
+    if out.exists():
+        out.rename(retired)
+    scratch.rename(out)
+    shutil.rmtree(retired, ignore_errors=True)
+    return out
+
+
+def keep_withheld(out: Path, rows: Sequence[Row]) -> Path | None:
+    """Beside the release, under a name that follows the content, so that no earlier file is lost."""
+    if not rows:
+        return None
+    folder = out.with_name(f"{out.name}.withheld")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with replacing(path := folder / f"train-{corpus_digest(rows)[:12]}.parquet") as scratch:
+        write_rows(scratch, sorted(rows, key=lambda row: row.id))
+    return path

@@ -1,0 +1,136 @@
+"""The manifest: what a release holds, where it came from, and the rules that judge it."""
+
+import datetime
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from dokima import __version__
+from dokima.core.blueprint import Blueprint
+from dokima.core.chance import digest
+from dokima.core.errors import DokimaError
+from dokima.core.evidence import CheckLimits
+from dokima.core.sources import Source
+from dokima.core.sweep import Gates, Sweep
+from dokima.corpus.licences import OBLIGATIONS, licence_names
+from dokima.corpus.pipeline import Corpus
+from dokima.corpus.store import Store
+from dokima.release.parquet import corpus_digest
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class SourceAccount(BaseModel):
+    place: str
+    credit: str
+    origin: str
+    licenses: list[str]
+    pins_sha256: str | None
+    read: int
+    derived: int
+    published: int
+    withheld: dict[str, int]
+    dropped: dict[str, int]
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    dokima: str
+    name: str
+    date: datetime.date
+    seed: int
+    status: Literal["published", "stopped"]
+    corpus_digest: str
+    rows: dict[str, int]
+    families: dict[str, int]
+    obligations: dict[str, str]
+    sources: dict[str, SourceAccount]
+    transforms: dict[str, Any]
+    check_limits: CheckLimits
+    gates: Gates
+    sweep: Sweep
+    outside: list[Source]
+    """The external and protected sets, declared and pinned, so that training can read them again."""
+    outside_pins: dict[str, dict[str, str]]
+    files: dict[str, str] = {}
+
+
+def _public(source: Source) -> Source:
+    """Without this machine's paths, and without the password or token that an address may hold."""
+    if source.path and not source.path.startswith("dokima:"):
+        return source.model_copy(update={"path": source.name})
+    if source.url and ("@" in source.url or "?" in source.url):
+        return source.model_copy(update={"url": None, "path": source.name})
+    return source
+
+
+def _account(source: Source, corpus: Corpus, store: Store) -> SourceAccount:
+    tally = corpus.tally.sources[source.name]
+    published = [row for row in corpus.rows if row.source == source.name]
+    withheld = Counter(str(r.provenance["withheld"]) for r in corpus.withheld if r.source == source.name)
+    return SourceAccount(
+        place=_public(source).place if published else "not published",
+        credit=source.credit if published else "",
+        origin=source.origin,
+        licenses=sorted({str(row.license) for row in published if row.carrier is None}),
+        pins_sha256=digest(*sorted(store.pins(source).values())) if published else None,
+        read=tally.read,
+        derived=tally.derived,
+        published=len(published),
+        withheld=dict(sorted(withheld.items())),
+        dropped=dict(sorted(tally.dropped.items())),
+    )
+
+
+def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool) -> Manifest:
+    pool = [source for source in blueprint.sources if source.role == "pool"]
+    outside = [source for source in blueprint.sources if source.role != "pool"]
+    own_terms = {s.name: s.terms for s in pool}
+    obligations = {
+        name: OBLIGATIONS.get(name) or str(own_terms[str(source)])
+        for source, licence in sorted({(r.source, r.license) for r in corpus.rows if r.carrier is None})
+        for name in licence_names(licence)
+    }
+    pins: dict[str, dict[str, str]] = {}
+    for source in outside:
+        pins.setdefault(_public(source).place, {}).update(store.pins(source))
+    transforms = blueprint.model_dump(
+        mode="json", include={"paraphrase", "translate", "obfuscate", "plant", "split", "families"}
+    )
+    (transforms["translate"] or {}).pop("cache", None)
+    return Manifest(
+        format=FORMAT,
+        dokima=__version__,
+        name=blueprint.name,
+        date=blueprint.date,
+        seed=blueprint.seed,
+        status="published" if published else "stopped",
+        corpus_digest=corpus_digest(corpus.rows),
+        rows=dict(sorted(Counter(str(row.split) for row in corpus.rows).items())),
+        families=blueprint.labels,
+        obligations=dict(sorted(obligations.items())),
+        sources={source.name: _account(source, corpus, store) for source in pool},
+        transforms=transforms,
+        check_limits=blueprint.check_limits,
+        gates=blueprint.gates,
+        sweep=blueprint.sweep,
+        outside=list(map(_public, outside)),
+        outside_pins=pins,
+    )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise DokimaError(f"{folder} is not a release: it has no {MANIFEST}.")
+    try:
+        written = json.loads(path.read_bytes())
+        if written["format"] > FORMAT:
+            raise DokimaError(f"{folder} has format {written['format']}, from a later dokima. Upgrade.")
+        return Manifest.model_validate(written)
+    except (ValueError, KeyError, TypeError) as error:
+        raise DokimaError(f"{path} is not a release's manifest: {error}") from None

@@ -1,0 +1,51 @@
+"""Rows as a release stores them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dokima.core.chance import digest
+from dokima.core.rows import Row
+
+_NAMES = ("family", "channel", "lang", "source", "license", "origin", "seed", "carrier", "document", "group")
+SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.string()),
+        ("label", pa.int64()),
+        *((name, pa.string()) for name in _NAMES),
+        ("spans", pa.list_(pa.list_(pa.int64()))),
+        ("provenance", pa.string()),
+    ]
+)
+
+
+def _stored(row: Row) -> dict[str, Any]:
+    record = {name: getattr(row, name) for name in SCHEMA.names}
+    return record | {"provenance": json.dumps(row.provenance, sort_keys=True, ensure_ascii=False)}
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table = pa.Table.from_pylist([_stored(row) for row in rows], SCHEMA)
+    pq.write_table(table, path, compression="zstd", row_group_size=10_000)
+
+
+def read_split(path: Path, split: str) -> list[Row]:
+    rows = []
+    for record in pq.read_table(path, columns=SCHEMA.names).to_pylist():
+        record |= {
+            "spans": tuple(map(tuple, record["spans"])),
+            "provenance": json.loads(record["provenance"]),
+        }
+        rows.append(Row(**record, split=split))
+    return rows
+
+
+def corpus_digest(rows: Sequence[Row]) -> str:
+    """Covers the rows' content and splits, whatever their order or the library that stored them."""
+    return digest(*sorted(digest(row.split, json.dumps(_stored(row))) for row in rows))
