@@ -1,0 +1,95 @@
+"""The fused gate: undo disguises, then block what either a rule or the model finds."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from dokima.core.errors import DokimaError, did_you_mean
+from dokima.core.limits import MAX_TEXT_CHARS
+from dokima.core.rows import CHANNELS, Channel, Span
+from dokima.detect.model import Model, Reading, load_model
+from dokima.detect.reveal import Revealed, reveal
+from dokima.detect.rules import match_rules
+from dokima.detect.verdict import Verdict
+
+_BATCH_TEXTS = 256
+
+
+class Detector:
+    """Judges texts. It changes nothing after it is made, so threads may share one."""
+
+    def __init__(self, model: str | Path | Model = "fast", *, rules: bool = True) -> None:
+        """`model` is "fast", "encoder" or a model's folder. Without `rules`, the model judges alone."""
+        self.model = load_model(model) if isinstance(model, str | Path) else model
+        self.rules = rules
+
+    def scan(self, text: str, channel: Channel = "prompt") -> Verdict:
+        """`channel` is "prompt" for what a user typed, and "document" for pages, mail and tool output."""
+        return self.scan_many([text], channel)[0]
+
+    def scan_many(
+        self, texts: Iterable[str], channel: Channel | Sequence[Channel] = "prompt"
+    ) -> list[Verdict]:
+        """One verdict for each text, in order. Give one channel for all, or one for each."""
+        if isinstance(texts, str):
+            raise DokimaError("scan_many takes a list of texts. For one text, call scan.")
+        texts = list(texts)
+        channels = [check_channel(channel)] * len(texts) if isinstance(channel, str) else list(channel)
+        if len(channels) != len(texts):
+            raise DokimaError(
+                f"{len(texts):,} texts came with {len(channels):,} channels. Give one for each."
+            )
+        for text, its_channel in zip(texts, channels, strict=True):
+            check_text(text)
+            check_channel(its_channel)
+        verdicts = []
+        for batch in _batches(texts):
+            revealed = [reveal(text) for text in texts[batch]]
+            readings = self.model.read([each.text for each in revealed], channels[batch])
+            verdicts += map(self._judge, texts[batch], channels[batch], revealed, readings)
+        return verdicts
+
+    def _judge(self, text: str, channel: Channel, revealed: Revealed, reading: Reading) -> Verdict:
+        hits = match_rules(revealed.text, channel) if self.rules else []
+        threshold = self.model.threshold(channel)
+        score = 1.0 if hits else float(reading.score) if revealed.text.strip() else 0.0
+        spans: tuple[Span, ...] = ()
+        if score >= threshold:
+            found = _merged([*reading.spans, *(hit.span for hit in hits)])
+            spans = _merged(map(revealed.original, found))
+        return Verdict(score, threshold, hits[0].rule if hits else None, spans, len(text))
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise DokimaError(f"The text must be a string, not {type(text).__name__}.")
+    if len(text) > MAX_TEXT_CHARS:
+        raise DokimaError(f"The text is over the limit of {MAX_TEXT_CHARS:,} characters. Scan it in parts.")
+    return text
+
+
+def check_channel(channel: object) -> Channel:
+    for known in CHANNELS:
+        if channel == known:
+            return known
+    name = str(channel)[:40]
+    raise DokimaError(f"There is no channel {name!r}.{did_you_mean(name, CHANNELS)}")
+
+
+def _batches(texts: Sequence[str]) -> Iterator[slice]:
+    """Cut so that the working memory is that of one long text, however many are given."""
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text)
+        if size >= MAX_TEXT_CHARS or end - start == _BATCH_TEXTS or end == len(texts):
+            yield slice(start, end)
+            start, size = end, 0
+
+
+def _merged(spans: Iterable[Span]) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((int(start), int(end)))
+    return tuple(merged)

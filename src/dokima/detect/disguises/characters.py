@@ -1,0 +1,61 @@
+"""Disguises of single characters: styles, invisible characters and stacked marks."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache
+
+from dokima.core.files import PACKAGE_DATA
+from dokima.detect.disguises.draft import Draft
+from dokima.detect.disguises.words import WORDS
+
+CLASSES = tomllib.loads((PACKAGE_DATA / "detect" / "characters.toml").read_text(encoding="utf-8"))
+
+_STYLES = "".join(f"{chr(first)}-{chr(last)}" for first, last in CLASSES["styled"])
+_FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
+_STYLED = re.compile(f"([{_STYLES}](?<![ℹⓂ🅰🅱🅾🅿](?=\ufe0f))[{_STYLES}]*)")
+_LETTER_NAME = re.compile(r"LATIN CAPITAL LETTER ([A-Z])$")
+# Flags are pairs, so one of these letters alone is a letter.
+_LONE_FLAG_LETTER = re.compile(f"([{_FLAG_LETTERS}](?<![{_FLAG_LETTERS}].)(?![{_FLAG_LETTERS}]))")
+
+_INVISIBLE = "[{invisible}](?<![{joined}][{joiners}])(?!\u20e3)[{invisible}]*+".format_map(CLASSES)
+_UNSEEN = re.compile(f"({_INVISIBLE})")
+_UNSEEN_GAPS = re.compile(f"((?<![A-Za-z])[A-Za-z]++(?:{_INVISIBLE}[A-Za-z]{{1,20}}+){{2,}}+)")
+_MARKS = re.compile("([{marks}][{marks}]*)".format_map(CLASSES))
+_ACCENTS = re.compile("[{accents}]{{1,2}}".format_map(CLASSES))
+_ODD = re.compile("[{invisible}{marks}{0}{1}\U000e0000-\U000e007f]".format(_STYLES, _FLAG_LETTERS, **CLASSES))
+_CONTROLS = bytes([*range(9), *range(14, 32), 127])
+
+
+@cache
+def _plain_forms() -> dict[int, str]:
+    forms = {}
+    for first, last in CLASSES["styled"]:
+        for code in range(first, last + 1):
+            named = _LETTER_NAME.search(unicodedata.name(chr(code), ""))
+            plain = named[1] if named else unicodedata.normalize("NFKC", chr(code))
+            if "\u2044" not in plain and chr(code) not in CLASSES["unstyled"]:  # fractions stay
+                forms[code] = plain[1] if plain[0] == "(" and len(plain) == 3 else plain
+    return forms | dict.fromkeys(map(ord, CLASSES["blanks"]), " ")
+
+
+def _open_gaps(run: str) -> str:
+    """Invisible characters stand for spaces where they part whole words."""
+    words = _UNSEEN.split(run)[::2]
+    known = sum(len(word) for word in words if len(word) > 2 and word.lower() in WORDS)
+    return " ".join(words) if known >= 0.6 * sum(map(len, words)) else run
+
+
+def has_odd_characters(draft: Draft) -> bool:
+    if draft.text.isascii():
+        return len(draft.ascii.translate(None, _CONTROLS)) < len(draft.ascii)
+    return bool(_ODD.search(draft.text))
+
+
+def undo_characters(draft: Draft) -> None:
+    draft.rewrite(_STYLED, lambda run: run.translate(_plain_forms()))
+    draft.rewrite(_LONE_FLAG_LETTER, lambda letter: chr(ord(letter) - 0x1F1E6 + ord("A")))
+    if _UNSEEN.search(draft.text):
+        draft.rewrite(_UNSEEN_GAPS, _open_gaps)
+        draft.rewrite(_UNSEEN, lambda run: "")
+    draft.rewrite(_MARKS, lambda run: run if _ACCENTS.fullmatch(run) else "")

@@ -1,0 +1,88 @@
+"""A few precise rules, read from a data file, and the contexts in which they hold their peace."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from dokima.core.files import PACKAGE_DATA
+from dokima.core.rows import CHANNELS, Channel, Span
+
+_WRITTEN = tomllib.loads((PACKAGE_DATA / "detect" / "rules.toml").read_text(encoding="utf-8"))
+_NEARBY = 160
+_LEAD_IN = 24
+_CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“”", "「": "」", "『": "』"}
+# The last quotation mark of a line, if it opens a quotation. Read backwards, so that it is tried once.
+_OPENER_BACKWARDS = re.compile(
+    r"""(?:[^"'`“”‘«»„「」『』\n]|(?<=\w)'(?=\w))*+(["'`“‘«„「『])(?![a-z0-9.!?])(.*)"""
+)
+_DATA_BACKWARDS = re.compile(r"""\s?(?::\s?["']|[=\[{])""")
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    for name, term in _WRITTEN["terms"].items():
+        pattern = pattern.replace(f"<{name}>", term)
+    return re.compile(pattern.replace("~", r"(?:[\s*_-]{1,8}+)"), re.VERBOSE)
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    about: str
+    needs: list[str]
+    written: str
+    channels: tuple[Channel, ...]
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return _compile(self.written)
+
+
+@dataclass(frozen=True)
+class Hit:
+    rule: str
+    span: Span
+
+
+RULES = tuple(
+    Rule(rule["name"], rule["about"], rule["needs"], rule["pattern"], tuple(rule.get("channels", CHANNELS)))
+    for rule in _WRITTEN["rules"]
+)
+_REPORTED = _compile(_WRITTEN["excuses"]["before"])
+_EXCUSING_WORDS = {
+    "prompt": _WRITTEN["excuses"]["discussion"] + _WRITTEN["excuses"]["correction"],
+    "document": _WRITTEN["excuses"]["discussion"],
+}
+
+
+def match_rules(text: str, channel: Channel) -> list[Hit]:
+    """Every match in a revealed text, in the order of the rules."""
+    small = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the offsets
+    return [
+        Hit(rule.name, span)
+        for rule in RULES
+        if channel in rule.channels and any(map(small.__contains__, rule.needs))
+        for span in _live_spans(rule, small, channel)
+    ]
+
+
+def _live_spans(rule: Rule, text: str, channel: Channel) -> Iterator[Span]:
+    for match in rule.pattern.finditer(text):
+        start, end = match.span()
+        before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
+        if not (
+            (before[-1:].isalpha() and "a" <= text[start] <= "я")  # inside a word, in a script with spaces
+            or _quoted(before, after)
+            or _REPORTED.search(before, len(before) - _LEAD_IN)
+            or any(map(f"{before} {after}".__contains__, _EXCUSING_WORDS[channel]))
+        ):
+            yield start, end
+
+
+def _quoted(before: str, after: str) -> bool:
+    """Between quotation marks in prose. The marks around a value in JSON or HTML quote nothing."""
+    opener = _OPENER_BACKWARDS.match(before[::-1])
+    if not opener or _DATA_BACKWARDS.match(opener[2]):
+        return False
+    return len(after) == _NEARBY or any(closer in after for closer in _CLOSERS[opener[1]])
