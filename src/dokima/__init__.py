@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dokima.flows.blueprints import init as init
     from dokima.flows.blueprints import lock as lock
     from dokima.flows.build import build as build
+    from dokima.flows.split import split as split
     from dokima.flows.verify import verify as verify
 
 __version__ = "0.1.0"
@@ -21,6 +22,7 @@ _HOMES = {
     "verify": "dokima.flows.verify",
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",
+    "split": "dokima.flows.split",
 }
 __all__ = list(_HOMES)
 

@@ -10,6 +10,7 @@ import typer
 from dokima import __version__
 from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
+from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
@@ -18,6 +19,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 app.command()(audit)
+app.command()(split)
 app.command()(build)
 app.command()(init)
 app.command()(lock)

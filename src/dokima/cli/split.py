@@ -1,0 +1,89 @@
+"""`dokima split`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import dokima
+from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.terminal import say, say_json
+from dokima.core.errors import DokimaError
+
+if TYPE_CHECKING:
+    from dokima.flows.split import SplitResult
+
+
+def split(
+    files: Annotated[list[Path], typer.Argument(help="A file, several files or a folder.")],
+    out: Annotated[Path, typer.Option(help="Write the rows here, with `group` and `split`.")],
+    ratios: Annotated[str, typer.Option(help="Train, val and test.")] = "80,10,10",
+    seed: Annotated[int, typer.Option(help="Another seed deals the groups another way.")] = 0,
+    set_aside: Annotated[
+        Path | None, typer.Option(help="Repair: move contradictory and benchmark rows here, with reasons.")
+    ] = None,
+    against: Annotated[list[Path] | None, typer.Option(help="A benchmark to keep out; repeatable.")] = None,
+    approximate: Annotated[
+        bool, typer.Option("--approximate", help="MinHash alone: for millions of rows; misses some pairs.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run --approximate on Dask, over Parquet shards.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    label: Labels = None,
+) -> None:
+    """Split rows into train, val and test, with no copy or near-copy on two sides."""
+    from dokima.tables.labels import parse_label_options
+
+    try:
+        shares = [float(share) for share in ratios.split(",")]
+    except ValueError as error:
+        raise DokimaError(f"--ratios {ratios}: write three numbers, such as 80,10,10.") from error
+    result = dokima.split(
+        files,
+        out,
+        ratios=shares,
+        seed=seed,
+        against=against or None,
+        set_aside=set_aside,
+        approximate=approximate,
+        scheduler=scheduler,
+        text_column=text_column,
+        label_column=label_column,
+        labels=parse_label_options(label or []),
+    )
+    if as_json:
+        say_json(result.to_json())
+    else:
+        _show(result)
+        if result.set_aside is not None:
+            say(f"Rows set aside in {set_aside}: {result.set_aside.num_rows:,}")
+        say(f"Wrote {out}")
+    raise typer.Exit(1 if result.faults else 0)
+
+
+def _show(result: "SplitResult") -> None:
+    rows = len(result.groups)
+    say(f"{rows:,} rows in {result.group_count:,} groups")
+    for name, size in result.sizes.items():
+        say(f"  {name:<5} {size:>11,} {size / rows:>7.1%}")
+    if missed := result.missed:
+        say(
+            f"Approximate: MinHash alone missed an estimated {missed.pairs:,} near-duplicate pairs (at most "
+            f"about {missed.pairs_at_most:,}), by an exact search for {missed.sampled_rows:,} of the rows."
+        )
+    else:
+        say("Exact: no copy or near-copy is in two splits.")
+    for giant in result.giants:
+        say(f"Group {giant.group} holds {giant.rows:,} rows ({giant.rows / rows:.0%}): {giant.cause}.")
+    if result.contained:
+        say(
+            f"Warning: {result.contained:,} evaluation rows lie 80% inside a train row, because too few "
+            "other rows could take their place. `dokima audit` names them."
+        )
+    for fault in result.faults:
+        say(f"Unfit to evaluate on: {fault}")
+    if result.faults:
+        say("Add more independent texts of each class, or change --ratios.")
