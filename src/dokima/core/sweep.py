@@ -61,15 +61,18 @@ class Gates(Section):
 
 
 class FastTrial(Section):
-    c: Positive = 10.0
-    """The inverse of the L2 penalty."""
+    epochs: Whole = 3
+    learning_rate: Positive = 0.5
+    damping: Positive = 0.01
+    """Where AdaGrad's sums start. More of it slows the learning of rare features."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
 
 class EncoderTrial(Section):
     base: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     revision: str = "main"
     layers: Whole = 6
-    rank: Whole = 64
+    rank: Whole = 32
     steps: Whole = 2000
     learning_rate: Positive = 1e-3
 
@@ -77,5 +80,5 @@ class EncoderTrial(Section):
 class Sweep(Section):
     hold_out: tuple[Name, ...] = ()
     false_alarms: Rate = 0.01
-    fast: Annotated[tuple[FastTrial, ...], Field(min_length=1)] = (FastTrial(c=3), FastTrial(c=10))
+    fast: Annotated[tuple[FastTrial, ...], Field(min_length=1)] = (FastTrial(), FastTrial(dropout=0.8))
     encoder: Annotated[tuple[EncoderTrial, ...], Field(min_length=1)] = (EncoderTrial(),)

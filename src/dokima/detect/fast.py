@@ -1,0 +1,61 @@
+"""The fast tier: a linear model over hashed features, read in every window at once by running sums."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from dokima.core.rows import CHANNELS
+from dokima.detect.features import BITS, Layout, lay_out
+from dokima.detect.model import TIER_FILES, Windows
+
+_BATCH_CHARS = 30_000  # stays within the processor's cache
+
+
+def window_sums(layout: Layout, weights: NDArray[Any]) -> NDArray[np.float64]:
+    # Stored weights are whole numbers, so a sum is exact and a text scores the same in any batch.
+    at_position = weights.take(layout.grams).sum(axis=0, dtype=float)
+    at_position[layout.word_places] += weights.take(layout.words).sum(axis=0, dtype=float)
+    running = np.append(0, at_position.cumsum())
+    return np.asarray((running[layout.ends] - running[layout.starts]) / layout.norms)
+
+
+def _batches(texts: Sequence[str], numbers: list[int]) -> Iterator[list[int]]:
+    start = chars = 0
+    for end, number in enumerate(numbers, 1):
+        chars += len(texts[number]) + 10
+        if chars >= _BATCH_CHARS or end == len(numbers):
+            yield numbers[start:end]
+            start, chars = end, 0
+
+
+@dataclass(frozen=True)
+class FastScorer:
+    weights: NDArray[Any]
+    """One row for each channel."""
+    bias: NDArray[Any]
+    scale: float = 1.0
+
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+        found: dict[int, Windows] = {}
+        for row, channel in enumerate(CHANNELS):
+            for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
+                layout = lay_out([texts[number] for number in batch])
+                logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
+                starts, ends = np.maximum(layout.offsets[layout.starts], 0), layout.offsets[layout.ends]
+                bounds = layout.owners.searchsorted(np.arange(len(batch) + 1)).tolist()
+                for number, (low, high) in zip(batch, pairwise(bounds), strict=True):
+                    found[number] = Windows(starts[low:high], ends[low:high], logits[low:high])
+        return [found[number] for number in range(len(texts))]
+
+
+def load_fast(folder: Path) -> FastScorer:
+    stored = load_file(folder / TIER_FILES["fast"][0])
+    if stored["weights"].shape != (len(CHANNELS), 2**BITS):
+        raise ValueError("its weights have the wrong shape")
+    return FastScorer(stored["weights"], stored["bias"], float(stored["scale"][0]))

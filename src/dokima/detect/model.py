@@ -1,0 +1,156 @@
+"""A model of either tier: its scorer, its correction for length, and its thresholds."""
+
+import json
+import math
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from dokima.core.errors import DokimaError
+from dokima.core.files import PACKAGE_DATA, write_json
+from dokima.core.rows import CHANNELS, Span
+
+FORMAT = 1
+INFO = "model.json"
+Tier = Literal["fast", "encoder"]
+TIER_FILES: Mapping[str, tuple[str, ...]] = {
+    "fast": ("weights.safetensors",),
+    "encoder": ("base.json", "graph.onnx", "difference.safetensors"),
+}
+_MERGE_GAP = 24  # characters between two spans that are shown as one
+
+
+class Windows(NamedTuple):
+    """Overlapping stretches that cover a text, each with its logit."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    logits: NDArray[np.float64]
+
+
+class Scorer(Protocol):
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]: ...
+
+
+class Reading(NamedTuple):
+    score: float
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A text n times the usual length has n times the chances of one bad window. Benign logits have an
+    exponential tail, so taking `tail * ln(n)` off the best window keeps the false-alarm rate level."""
+
+    threshold: float = 0.5
+    tail: float = 0.0
+    usual_chars: float = 1.0
+
+    def penalty(self, chars: int) -> float:
+        return self.tail * math.log(max(chars / self.usual_chars, 1))
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    tier: Tier
+    channels: Mapping[str, Calibration]
+    corpus_digest: str = ""
+    format: int = FORMAT
+
+
+def _score(logit: float) -> float:
+    return 1 / (1 + math.exp(min(-logit, 700)))
+
+
+def _spans(windows: Windows, least: float) -> tuple[Span, ...]:
+    """The best windows that do not overlap, so that a wide one does not blur a tight one."""
+    taken = np.zeros(windows.ends.max(), bool)
+    passing = np.flatnonzero(windows.logits >= least)
+    passing = passing[np.argsort(-windows.logits[passing], kind="stable")]
+    chosen = []
+    for start, end in zip(windows.starts[passing].tolist(), windows.ends[passing].tolist(), strict=True):
+        if not taken[start:end].any():
+            taken[start:end] = True
+            chosen.append((start, end))
+    spans: list[Span] = []
+    for start, end in sorted(chosen):
+        spans.append((spans.pop()[0] if spans and start - spans[-1][1] <= _MERGE_GAP else start, end))
+    return tuple(spans)
+
+
+def _reading(windows: Windows, calibration: Calibration, chars: int) -> Reading:
+    if not len(windows.logits):
+        return Reading(0.0, ())
+    best, penalty = float(windows.logits.max()), calibration.penalty(chars)
+    score = _score(best - penalty)
+    if score < calibration.threshold:
+        return Reading(score, ())
+    bar = min(max(calibration.threshold, 1e-12), 1 - 1e-12)
+    return Reading(score, _spans(windows, min(best, math.log(bar / (1 - bar)) + penalty)))
+
+
+@dataclass(frozen=True)
+class Model:
+    info: ModelInfo
+    scorer: Scorer
+    folder: Path
+
+    def threshold(self, channel: str) -> float:
+        return self.info.channels[channel].threshold
+
+    def read(self, texts: Sequence[str], channels: Sequence[str]) -> list[Reading]:
+        found = zip(texts, channels, self.scorer.windows(texts, channels), strict=True)
+        return [_reading(windows, self.info.channels[channel], len(text)) for text, channel, windows in found]
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
+        channels = {
+            name: replace(calibration, threshold=thresholds.get(name, calibration.threshold))
+            for name, calibration in self.info.channels.items()
+        }
+        return replace(self, info=replace(self.info, channels=channels))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in TIER_FILES[self.info.tier] if folder.resolve() != self.folder.resolve() else ():
+            shutil.copyfile(self.folder / name, folder / name)
+        write_json(folder / INFO, asdict(self.info))  # last: without it, the folder is not a model
+
+
+def _read_info(path: Path) -> ModelInfo:
+    written = json.loads(path.read_bytes())
+    if written["format"] > FORMAT:
+        raise DokimaError(f"{path} has format {written['format']}, from a later dokima. Upgrade.")
+    channels = {name: Calibration(**written["channels"][name]) for name in CHANNELS}
+    if not all(0 <= c.threshold <= 1 and c.tail >= 0 and c.usual_chars > 0 for c in channels.values()):
+        raise ValueError("a threshold or a length correction is out of range")
+    return ModelInfo(written["tier"], channels, written["corpus_digest"])
+
+
+def load_scorer(tier: str, folder: Path) -> Scorer:
+    if tier == "encoder":
+        from dokima.detect.encoder import load_encoder
+
+        return load_encoder(folder)
+    from dokima.detect.fast import load_fast
+
+    return load_fast(folder)
+
+
+def load_model(model: str | Path) -> Model:
+    """`fast` and `encoder` are the shipped models. Anything else is a folder that `train` wrote."""
+    folder = PACKAGE_DATA / "models" / str(model) if model in TIER_FILES else Path(model)
+    if not (folder / INFO).is_file():
+        raise DokimaError(f"{model} is not a model. Name fast, encoder, or a folder with a {INFO}.")
+    try:
+        info = _read_info(folder / INFO)
+        if missing := [name for name in TIER_FILES[info.tier] if not (folder / name).is_file()]:
+            raise ValueError(f"{missing[0]} is missing")
+        return Model(info, load_scorer(info.tier, folder), folder)
+    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise DokimaError(f"The model in {folder} is damaged: {error}") from None

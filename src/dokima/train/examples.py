@@ -1,0 +1,79 @@
+"""Which rows teach, which choose, and how a row is shown to a model."""
+
+import math
+import random
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dokima.core.progress import track
+from dokima.core.rows import ATTACK, Channel, Row, Span
+from dokima.detect.reveal import reveal
+
+
+@dataclass(frozen=True)
+class Parts:
+    train: list[Row]
+    validation: list[Row]
+    held_out: list[Row]
+    """From sources that no model trains on: the nearest thing to external text that may be tuned on."""
+    test: list[Row]
+
+    @property
+    def choosing(self) -> list[Row]:
+        return self.validation + self.held_out
+
+
+def divide(rows: Sequence[Row], hold_out: Collection[str]) -> Parts:
+    parts = Parts([], [], [], [])
+    for row in rows:
+        if row.split == "test":
+            parts.test.append(row)
+        elif row.source in hold_out:
+            parts.held_out.append(row)
+        elif row.split == "val":
+            parts.validation.append(row)
+        elif row.provenance.get("carrier_source") not in hold_out:
+            parts.train.append(row)
+    return parts
+
+
+class Example(NamedTuple):
+    text: str
+    label: int
+    channel: Channel
+    span: Span | None
+    """What was planted. In an attack, the rest is known to be benign."""
+    row: Row
+
+
+def _example(row: Row) -> Example:
+    if not row.spans:
+        return Example(reveal(row.text).text, row.label, row.channel, None, row)
+    start, end = row.spans[0]
+    before, inside, after = (
+        reveal(part).text for part in (row.text[:start], row.text[start:end], row.text[end:])
+    )
+    return Example(before + inside + after, row.label, row.channel, (len(before), len(before + inside)), row)
+
+
+def examples_of(rows: Sequence[Row]) -> list[Example]:
+    """With disguises undone, as the detector will see them."""
+    return [example for example in map(_example, track(rows, "Examples")) if example.text.strip()]
+
+
+def channel_for(example: Example, rng: random.Random, share: float) -> Channel:
+    """Now and then the other channel, where the label must hold too.
+
+    An attack from the user is one inside a document as well, and a user may paste a clean document.
+    """
+    holds_in_both = (example.label == ATTACK) == (example.channel == "prompt")
+    if holds_in_both and rng.random() < share:
+        return "document" if example.channel == "prompt" else "prompt"
+    return example.channel
+
+
+def emphasis(example: Example, sizes: Mapping[tuple[str | None, int], int]) -> float:
+    """How much an example counts. Variety beats volume: a large source and a mere variant count less."""
+    variant = example.row.provenance.get("transform") in ("paraphrase", "obfuscate")
+    return (0.3 if variant else 1) * min(2.0, math.pow(4000 / sizes[example.row.source, example.label], 0.25))
