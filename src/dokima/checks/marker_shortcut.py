@@ -89,7 +89,7 @@ def _telling(marker: Marker, here: int, there: int, label: int, sizes: Counter[i
 def _confirm(
     nominees: list[Marker], label: int, rows: Sequence[Row], sizes: Counter[int]
 ) -> Iterator[_Found]:
-    """The nominees that hold up on all rows, and mark mostly rows that none before them did."""
+    """The nominees that hold up on all rows. One stock passage has many phrases, and only the first counts."""
     covered: set[str] = set()
     for marker in nominees:
         marked = marker.rows_of(rows)
@@ -98,7 +98,7 @@ def _confirm(
         if (
             _telling(marker, len(here), len(there), label, sizes)
             and len(set(groups_of(here))) >= _FEWEST_GROUPS
-            and len(ids - covered) > len(ids) / 2
+            and (marker.kind == "tag" or len(ids - covered) > len(ids) / 2)
         ):
             covered |= ids
             yield _Found(marker, label, here, there)

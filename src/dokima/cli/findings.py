@@ -44,7 +44,7 @@ def _line(finding: Finding) -> str:
 
 
 def _show(lead: Text, words: str = "") -> None:
-    """The words are wrapped beside the lead. They are never markup, and cannot pose as a line of their own."""
+    """Wraps the words beside the lead. They are never markup, and cannot pose as a line of their own."""
     console = Console(highlight=False, soft_wrap=True)
     room = max((console.width if console.is_terminal else _PIPED_WIDTH) - len(lead), 30)
     lines = textwrap.wrap(printable(words).replace("\n", "\\n"), room, break_on_hyphens=False)

@@ -3,6 +3,7 @@
 A page is a template in data/report that extends page.html and calls the macros of parts.html.
 """
 
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dokima import __version__
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.rows import Row
 from dokima.text.personal import find_personal
 
 # Markers sit at either end of a text, so a long one is shown by both.
@@ -34,6 +36,13 @@ def visible(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def _examples(ids: Sequence[str], quotable: Mapping[str, Row]) -> list[Row]:
+    """Two rows of a finding: if it spans labels or splits, one from each side."""
+    rows = [quotable[name] for name in ids if name in quotable]
+    unlike = [row for row in rows if (row.label, row.split) != (rows[0].label, rows[0].split)]
+    return rows[:1] + (unlike or rows[1:])[:1]
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -44,5 +53,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"excerpt": excerpt, "commas": "{:,}".format}
+    environment.filters |= {"excerpt": excerpt, "examples": _examples, "commas": "{:,}".format}
     return environment

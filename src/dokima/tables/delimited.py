@@ -24,7 +24,7 @@ def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], us
     skipped, options = _layout(head, names, usual)
     if any(line.strip() for line in head[:skipped]):
         log.info("%s: the header is on line %d; the lines above it are not rows", where, skipped + 1)
-    if options["delimiter"] == "\t" and _quotes_are_text(stream, skipped):
+    if options["delimiter"] == "\t" and _quotes_are_text(stream, skipped, where):
         options["quoting"] = csv.QUOTE_NONE
 
     stream.seek(0)
@@ -52,18 +52,26 @@ def _layout(head: list[str], names: Collection[str], usual: str) -> tuple[int, d
     return index, {"delimiter": separator, "skipinitialspace": spaced}
 
 
-def _quotes_are_text(stream: io.TextIOBase, skipped: int) -> bool:
-    """Many TSV writers never quote. Then every line is a whole row, and quoting would break or join rows."""
+def _quotes_are_text(stream: io.TextIOBase, skipped: int, where: str) -> bool:
+    """Many TSV writers never quote. Then every line is a whole row, and a stray quote is part of its text."""
     stream.seek(0)
-    tabs = {line.count("\t") for line in islice(stream, skipped, None) if line.strip()}
-    if len(tabs) > 1 or tabs == {0}:
+    lines = (line for line in islice(stream, skipped, None) if line.strip())
+    header = next(lines, "")
+    tabs = header.count("\t")
+    if not tabs or header.startswith('"') or any(line.count("\t") != tabs for line in lines):
         return False
     stream.seek(0)
     reader = csv.reader(islice(stream, skipped, None), delimiter="\t", strict=True)
     try:
-        return any(reader.line_num != number for number, _ in enumerate(reader, 1))
+        joined = [number for number, _ in enumerate(reader, 1) if reader.line_num != number]
     except csv.Error:
         return True
+    if joined:
+        raise DokimaError(
+            f"{where}, line {skipped + joined[0]}: a quote opens here and closes on a later line, yet each "
+            "line looks like a row of its own.\nRemove the quote, or save the file as CSV or JSON Lines."
+        )
+    return False
 
 
 def _records(reader: Any, where: str, skipped: int) -> Iterator[list[str]]:
@@ -75,7 +83,7 @@ def _records(reader: Any, where: str, skipped: int) -> Iterator[list[str]]:
                 width = width or len(cells)
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     raise DokimaError(
-                        f"{where}, line {skipped + last_line + 1}: the header has {width} cells and this row, "
+                        f"{where}, line {skipped + last_line + 1}: the header has {width} cells; this row, "
                         f'starting "{cells[0][:30]}", has {len(cells)}.\n{_QUOTING}'
                     )
                 yield cells[:width]

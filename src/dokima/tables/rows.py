@@ -10,7 +10,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Origin, Row
-from dokima.tables.columns import find_column, keyword, meanings, require_column, strings
+from dokima.tables.columns import as_text, find_column, keyword, meanings, require_column, strings, values
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import label_column, likely_label_columns, read_labels
 
@@ -41,7 +41,7 @@ def read_rows(data: Data, reading: Reading | None = None, unlabelled: int | None
 def rows_of(parts: Sequence[Part], reading: Reading, unlabelled: int | None = None) -> list[Row]:
     """One row for each row of each table, in order, with ids that are unique."""
     names = _short_names(parts)
-    ids = [_references(part, "id") for part in parts]
+    ids = [references(part, "id") for part in parts]
     clash = len({i for column in ids for i in column if i}) < sum(len(set(c) - {None}) for c in ids)
     rows: list[Row] = []
     for part, name, given in zip(parts, names, ids, strict=True):
@@ -65,8 +65,14 @@ def rows_of(parts: Sequence[Part], reading: Reading, unlabelled: int | None = No
 
 def read_texts(part: Part, reading: Reading) -> list[str]:
     column = require_column(part.table, "text", part.name, reading.text_column)
-    texts: list[str] = strings(part.table, column).to_pylist()
-    for number, text in enumerate(texts, 1):
+    cells = values(part.table, column)
+    texts = list(map(as_text, cells))
+    for number, (cell, text) in enumerate(zip(cells, texts, strict=True), 1):
+        if isinstance(cell, list | dict):
+            raise DokimaError(
+                f"{part.name}, row {number}: the text is a list or an object. Give each row one text, "
+                "or name another column with --text-column."
+            )
         if len(text) > MAX_TEXT_CHARS:
             raise DokimaError(
                 f"{part.name}, row {number}: the text has {len(text):,} characters, over the limit of "
@@ -87,7 +93,7 @@ def _columns(part: Part, reading: Reading, unlabelled: int | None) -> dict[str, 
         column = label_column(table, part.name, reading.label_column)
         columns["label"] = read_labels(table, column, part.name, reading.labels)
     columns |= {role: _cells(part, role) for role in _AS_TYPED}
-    columns |= {role: _references(part, role) for role in _REFERENCES}
+    columns |= {role: references(part, role) for role in _REFERENCES}
     columns["lang"] = [word and word.split("_")[0] for word in _keywords(part, "lang")]
     columns["origin"] = [word if word in get_args(Origin) else None for word in _keywords(part, "origin")]
     columns["split"] = _keywords(part, "split")
@@ -115,7 +121,7 @@ def _keywords(part: Part, role: str) -> list[str | None]:
     return [words[cell] for cell in cells]
 
 
-def _references(part: Part, role: str) -> list[str | None]:
+def references(part: Part, role: str) -> list[str | None]:
     """pandas writes 12 as 12.0 in a column with gaps, and it still means the row whose id is 12."""
     return [c[:-2] if c and c.endswith(".0") and c[:-2].isdigit() else c for c in _cells(part, role)]
 
