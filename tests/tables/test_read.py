@@ -3,8 +3,11 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dokima import DokimaError
+from dokima.tables.read import read_table
 from dokima.tables.rows import Reading, read_rows
 
 CASES = Path(__file__).parent.parent / "cases"
@@ -93,6 +96,30 @@ def test_a_workbook_with_a_title_and_a_notes_sheet_is_read(tmp_path):
 def test_a_long_cell_and_a_lone_surrogate_are_read(read):
     assert len(read(f"text,label\n{'a' * 900_000},1\n")[0][1]) == 900_000
     assert read('{"text": "a\\ud800", "label": 1}', "rows.jsonl") == [("1", "a\ufffd", 1)]
+
+
+@settings(max_examples=300)
+@given(
+    body=st.lists(
+        st.sampled_from(["a", " ", ",", '"', "\n", "\r\n", "é,1\n", '"a\r\n""",', "NA,"]), max_size=8
+    )
+)
+def test_the_quick_reader_agrees_with_the_careful_one(tmp_path_factory, body):
+    path, results = tmp_path_factory.getbasetemp() / "either.csv", []
+    for encoding in ("utf-8-sig", "utf-16"):  # only UTF-8 can take the quick way
+        path.write_bytes("".join(["text,label\r\n", *body]).encode(encoding))
+        try:
+            results.append(read_table(path).to_pydict())
+        except DokimaError as error:
+            results.append(str(error))
+    assert results[0] == results[1]
+
+
+def test_a_line_break_between_two_blocks_is_kept(read, monkeypatch):
+    monkeypatch.setattr("dokima.tables.delimited._BLOCK_BYTES", 32)
+    for length in range(24, 34):
+        text = "a" * length + "\r\nb"
+        assert read(f'text,label\n"{text}",1\n') == [("1", text, 1)]
 
 
 def test_a_row_that_says_text_is_not_the_header(read):

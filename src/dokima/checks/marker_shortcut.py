@@ -89,7 +89,7 @@ def _telling(marker: Marker, here: int, there: int, label: int, sizes: Counter[i
 def _confirm(
     nominees: list[Marker], label: int, rows: Sequence[Row], sizes: Counter[int]
 ) -> Iterator[_Found]:
-    """The nominees that hold up on all rows. One stock passage has many phrases, and only the first counts."""
+    """The nominees that hold up on all rows. Of the many phrases of one stock passage, the first counts."""
     covered: set[str] = set()
     for marker in nominees:
         marked = marker.rows_of(rows)

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import mmap
 from collections.abc import Collection, Iterator
+from functools import reduce
 from itertools import islice
 from typing import Any
 
@@ -13,6 +15,7 @@ from dokima.core.progress import log
 from dokima.tables.columns import BATCH_ROWS
 from dokima.tables.header import HEAD_ROWS, column_names, find_header
 
+_BLOCK_BYTES = 2**23
 _QUOTING = (
     'A cell that holds the separator, a quote or a line break goes in quotes, with its own doubled ("").'
 )
@@ -28,15 +31,46 @@ def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], us
         options["quoting"] = csv.QUOTE_NONE
 
     stream.seek(0)
-    records = _records(csv.reader(islice(stream, skipped, None), strict=True, **options), where, skipped)
+    reader = csv.reader(islice(stream, skipped, None), strict=True, **options)
+    records = _records(reader, where, skipped)
     header = next(records, None)
     if header is None:
         return pa.table({})
     schema = pa.schema((name, pa.string()) for name in column_names(header, where))
+    if stream.encoding.startswith("utf-8") and len(options) == 1 and skipped + reader.line_num < len(head):
+        start = len("".join(head[: skipped + reader.line_num]).encode(stream.encoding))
+        if (table := _read_quickly(stream, start, schema, options["delimiter"])) is not None:
+            return table
     tables = [schema.empty_table()]
     while batch := list(islice(records, BATCH_ROWS)):
         tables.append(pa.table([pa.array(c, pa.string()) for c in zip(*batch, strict=True)], schema=schema))
     return pa.concat_tables(tables)
+
+
+def _read_quickly(stream: io.TextIOBase, start: int, schema: pa.Schema, separator: str) -> pa.Table | None:
+    """Arrow is several times faster, but forgives broken quotes. So it reads only files that are flawless."""
+    from pyarrow import compute
+    from pyarrow import csv as arrow_csv
+
+    body = pa.py_buffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))[start - 1 :]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, body.size]).buffers()[1], body])
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}\r\n][^{separator}\r\n]*|)'
+    if not compute.match_substring_regex(whole, rf"\A(?:[{separator}\r\n]{cell})*\z")[0].as_py():
+        return None
+    # Arrow drops the LF of a CRLF that straddles two blocks, even inside quotes.
+    if any(body[at - 1] == 13 and body[at] == 10 for at in range(_BLOCK_BYTES, body.size, _BLOCK_BYTES)):
+        return None
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(column_names=schema.names, block_size=_BLOCK_BYTES),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=schema),
+        )
+    except pa.ArrowInvalid:
+        return None
+    blanks = (compute.match_substring_regex(column, r"^[\s\pZ]*$") for column in table.columns)
+    return None if compute.any(reduce(compute.and_, blanks)).as_py() else table
 
 
 def _layout(head: list[str], names: Collection[str], usual: str) -> tuple[int, dict[str, Any]]:
@@ -49,7 +83,7 @@ def _layout(head: list[str], names: Collection[str], usual: str) -> tuple[int, d
     _, index, separator = max(layouts, key=lambda layout: layout[0])
     header = "".join(head[index : index + 1])
     spaced = 0 < header.count(separator) == header.count(separator + " ")
-    return index, {"delimiter": separator, "skipinitialspace": spaced}
+    return index, {"delimiter": separator} | ({"skipinitialspace": True} if spaced else {})
 
 
 def _quotes_are_text(stream: io.TextIOBase, skipped: int, where: str) -> bool:
