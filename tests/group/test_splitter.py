@@ -84,7 +84,7 @@ def test_a_split_with_no_share_gets_no_rows_and_is_no_fault():
 
 @pytest.mark.parametrize(
     ("val", "fault"),
-    [([0, 1], "val gets 2 of 92 rows, where its ratio asks for 9.2."), ([0] * 10, "val gets no attack row.")],
+    [([0, 1], "val gets 2 of 92 rows, but should get 9.2."), ([0] * 10, "val gets no attack row.")],
 )
 def test_faults_name_the_split(val, fault):
     splits = ["train"] * 80 + ["test"] * 10 + ["val"] * len(val)

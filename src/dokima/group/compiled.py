@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from dokima.core.progress import track
@@ -19,16 +20,22 @@ T = TypeVar("T")
 
 _BLOCK_COST = 2**19
 _ROW_COST = 64
+# Kernels allocate nothing, so they need no reference counts, for which threads would contend.
+_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
-    """Compile on first use. Kernels allocate nothing, so they need no reference counts to contend for."""
-    options: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """Compile on first use, and keep the machine code for later runs."""
     try:
-        # On a read-only install numba keeps the machine code in the user's cache folder.
-        return cast(Callable[P, T], numba.njit(cache=True, **options)(function))
+        # On a read-only install numba keeps it in the user's cache folder.
+        return cast(Callable[P, T], numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # that is read-only too
-        return cast(Callable[P, T], numba.njit(**options)(function))
+        return cast(Callable[P, T], numba.njit(**_OPTIONS)(function))
+
+
+def step(function: Callable[P, T]) -> Callable[P, T]:
+    """A function for kernels alone to call. With no wrapper for Python it compiles in half the time."""
+    return cast(Callable[P, T], register_jitable(**_OPTIONS)(function))
 
 
 def blocks(lengths: Array) -> list[tuple[int, int]]:

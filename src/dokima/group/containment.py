@@ -8,19 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel, spread_states
+from dokima.group.compiled import Array, kernel, spread_states, step
 from dokima.group.shingles import Scratch, Texts, read_set, scratch_for, slot_of
 from dokima.group.sketches import LEVELS, hits_needed, rarest, rarity_levels
 
 MIN_SHINGLES = 50
 """Anything shorter is a stock phrase, which turns up inside unrelated texts."""
 
+# A book holds 80% of the shingles of almost any sentence in its language. So a short part must lie within
+# one stretch of a long whole. Stretches overlap by half, which is room for any such part.
+_STRETCH_BYTES = 2**15
+_SHORT_PART = _STRETCH_BYTES // 8
+_LOOKUPS = 256
+
 
 class _Parts(NamedTuple):
+    rows: Array
     shingles: Array
     """Each part's set, rarest first."""
     offsets: Array
     needed: Array
+
+
+class _Wholes(NamedTuple):
+    rows: Array
+    texts: Texts
+    """Whole n is row 2n of these; the rows between are the gaps."""
+    least_part: Array
 
 
 class _Index(NamedTuple):
@@ -31,28 +45,45 @@ class _Index(NamedTuple):
 class _State(NamedTuple):
     hits: Array
     candidates: Array
+    spans: Array
     partners: Array
     shares: Array
     scratch: Scratch
 
 
+def _wholes(texts: Texts, rows: Array) -> _Wholes:
+    entries = np.column_stack([rows, texts.offsets[rows], texts.offsets[rows + 1], np.zeros_like(rows)])
+    long = entries[:, 2] - entries[:, 1] > _STRETCH_BYTES
+    entries[long, 3] = _SHORT_PART
+    stretches = []
+    for row, start, stop, _ in entries[long].tolist():
+        # Each cut moves on to the first byte of a character.
+        places = range(start, stop - 4, _STRETCH_BYTES // 2)
+        cuts = [at + int(np.argmax(texts.data[at : at + 4] >> 6 != 2)) for at in places] + [stop]
+        stretches += [(row, low, high, 0) for low, high in zip(cuts, cuts[2:], strict=False)]
+    entries = np.vstack([entries, np.array(stretches, np.int64).reshape(-1, 4)])
+    entries = entries[np.argsort(entries[:, 0], kind="stable")]
+    return _Wholes(
+        entries[:, 0].copy(), texts._replace(offsets=entries[:, 1:3].flatten()), entries[:, 3].copy()
+    )
+
+
 @kernel
 def _read_parts(texts: Texts, levels: Array, out: _Parts, scratch: Scratch, tally: Array) -> None:
-    for part in range(len(out.needed)):
-        size, _ = read_set(texts, part, scratch)
+    for part in range(len(out.rows)):
+        size, _ = read_set(texts, out.rows[part], scratch)
         size = size if size >= MIN_SHINGLES else 0
         start = out.offsets[part]
-        out.offsets[part + 1] = start + rarest(
-            scratch.shingles, size, size, levels, tally, out.shingles[start:]
-        )
-        out.needed[part] = 2 * hits_needed(size)
+        rarest(scratch.shingles, size, size, levels, tally, out.shingles[start:])
+        out.offsets[part + 1] = start + size
+        out.needed[part] = hits_needed(size) + 2
 
 
 @kernel
 def _list_parts(parts: _Parts, index: _Index, fill: bool) -> None:
     """Count each list; or, once the counts are summed, fill each from its end."""
     mask = len(index.starts) - 2
-    for part in range(len(parts.needed)):
+    for part in range(len(parts.rows)):
         shingles = parts.shingles[parts.offsets[part] : parts.offsets[part + 1]]
         for shingle in shingles[: len(shingles) // 5 + parts.needed[part]]:
             slot = shingle >> 8 & mask
@@ -61,7 +92,29 @@ def _list_parts(parts: _Parts, index: _Index, fill: bool) -> None:
                 index.parts[index.starts[slot]] = part
 
 
-@kernel
+@step
+def _find_candidates(shingles: Array, needed: Array, index: _Index, floor: int, state: _State) -> int:
+    """Hits count up from a floor that rises with each whole, so they never need clearing."""
+    hits, spans, found = state.hits, state.spans, 0
+    for first in range(0, len(shingles), _LOOKUPS):
+        count = 0
+        for shingle in shingles[first : first + _LOOKUPS]:  # looked up together, so cache misses overlap
+            slot = np.uint64(shingle >> 8 & len(index.starts) - 2)
+            start, stop = index.starts[slot], index.starts[slot + np.uint64(1)]
+            spans[count, 0], spans[count, 1], spans[count, 2] = start, stop, index.parts[start]
+            count += start < stop
+        for at in range(count):
+            for place in range(spans[at, 0], spans[at, 1]):
+                part = index.parts[np.uint64(place)]
+                tally = max(hits[part], floor) + 1
+                hits[part] = tally
+                if tally == floor + needed[part]:
+                    state.candidates[found] = part
+                    found += 1
+    return found
+
+
+@step
 def _share_inside(shingles: Array, table: Array, mask: int) -> float:
     """The share of these shingles that are in the table, or 0 if it is under 80%."""
     missing = 0
@@ -73,53 +126,56 @@ def _share_inside(shingles: Array, table: Array, mask: int) -> float:
 
 
 @kernel
-def _search(texts: Texts, parts: _Parts, index: _Index, state: _State, start: int, stop: int) -> None:
-    hits, candidates, partners, shares, scratch = state
-    for whole in range(start + len(hits), stop + len(hits)):
-        size, mask = read_set(texts, whole, scratch)
-        floor, found = whole << 32, 0  # hits count up from a rising floor, so they never need clearing
-        for shingle in scratch.shingles[:size]:
-            slot = np.uint64(shingle >> 8 & len(index.starts) - 2)
-            for place in range(index.starts[slot], index.starts[slot + np.uint64(1)]):
-                part = index.parts[np.uint64(place)]
-                hits[part] = max(hits[part], floor) + 1
-                if hits[part] == floor + parts.needed[part]:
-                    candidates[found] = part
-                    found += 1
-        for part in candidates[:found]:
-            if shares[part] and shares[whole]:
-                continue
-            share = _share_inside(
-                parts.shingles[parts.offsets[part] : parts.offsets[part + 1]], scratch.table, mask
+def _search(
+    parts: _Parts, wholes: _Wholes, sides: Array, index: _Index, state: _State, start: int, stop: int
+) -> None:
+    partners, shares, scratch = state.partners, state.shares, state.scratch
+    for at in range(start, stop):
+        whole = wholes.rows[at]
+        size, mask = read_set(wholes.texts, 2 * at, scratch)
+        found = _find_candidates(scratch.shingles[:size], parts.needed, index, at << 32, state)
+        for number in state.candidates[:found]:
+            part, shingles = (
+                parts.rows[number],
+                parts.shingles[parts.offsets[number] : parts.offsets[number + 1]],
             )
-            for one, partner in ((part, whole), (whole, part)):
-                if share and not shares[one]:
-                    partners[one], shares[one] = partner, share
+            if sides[part] == sides[whole] or (shares[0, part] and shares[1, whole]):
+                continue
+            if wholes.least_part[at] <= len(shingles) and 4 * len(shingles) <= 5 * size:
+                share = _share_inside(shingles, scratch.table, mask)
+                if share and not shares[0, part]:
+                    partners[0, part], shares[0, part] = whole, share
+                if share and not shares[1, whole]:
+                    partners[1, whole], shares[1, whole] = part, share
 
 
-def containing_partners(texts: Texts, count: int) -> tuple[Array, Array]:
-    """The first `count` rows are the parts and the rest the wholes.
+def containing_partners(texts: Texts, parts: Array, wholes: Array, sides: Array) -> tuple[Array, Array]:
+    """Look for the rows `parts` inside those of the rows `wholes` that are on another side.
 
-    Returns for each part the first whole that contains it, for each whole a part that it contains, and
-    the share contained, which is 0 for a row without a partner.
+    Returns partners and the shares contained, which are 0 where there is none. Both have two lines, by
+    row: the first whole that contains it, and a part that it contains.
     """
-    lengths = texts.lengths
-    parts = _Parts(
-        np.empty(texts.offsets[count], np.int64), np.zeros(count + 1, np.int64), np.empty(count, np.int64)
-    )
-    _read_parts(texts, rarity_levels(texts), parts, scratch_for(texts), np.empty(LEVELS, np.int64))
-    counts = np.zeros(2 ** int(parts.offsets[-1] // 4).bit_length() + 1, np.uint32)
-    _list_parts(parts, _Index(counts, counts), False)
-    index = _Index(counts.cumsum(dtype=np.uint32), np.empty(counts.sum(), np.uint32))
-    _list_parts(parts, index, True)
+    lengths, count = texts.lengths, len(parts)
+    room = np.empty(lengths[parts].sum(), np.int64)
+    known = _Parts(parts, room, np.zeros(count + 1, np.int64), np.empty(count, np.uint8))
+    _read_parts(texts, rarity_levels(texts), known, scratch_for(texts), np.empty(LEVELS, np.int64))
+    counts = np.zeros(2 ** min(int(known.offsets[-1] // 8).bit_length(), 24) + 1, np.uint32)
+    _list_parts(known, _Index(counts, counts), False)
+    index = _Index(counts.cumsum(dtype=np.uint32), np.zeros(int(counts.sum()) + 1, np.uint32))
+    _list_parts(known, index, True)
 
     def state() -> _State:
-        hits, candidates = np.zeros(count, np.int64), np.empty(count, np.int64)
-        return _State(hits, candidates, np.zeros_like(lengths), np.zeros(len(lengths)), scratch_for(texts))
+        hits, candidates = np.zeros((2, count), np.int64)
+        found = np.zeros((2, len(lengths)), np.int64), np.zeros((2, len(lengths)))
+        return _State(hits, candidates, np.empty((_LOOKUPS, 3), np.int64), *found, scratch_for(texts))
 
+    stretches = _wholes(texts, wholes)
     states = spread_states(
-        lambda *block: _search(texts, parts, index, *block), lengths[count:], state, "Containment"
+        lambda *block: _search(known, stretches, sides, index, *block),
+        stretches.texts.lengths[::2],
+        state,
+        "Containment",
     )
     partners, shares = np.array([s.partners for s in states]), np.array([s.shares for s in states])
-    first = np.where(shares > 0, partners, len(lengths)).argmin(axis=0), np.arange(len(lengths))
-    return partners[first], shares[first]
+    first = np.where(shares > 0, partners, len(lengths)).argmin(axis=0, keepdims=True)
+    return np.take_along_axis(partners, first, 0)[0], np.take_along_axis(shares, first, 0)[0]

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel
+from dokima.group.compiled import Array, kernel, step
 
 
-@kernel
+@step
 def find(forest: Array, row: int) -> int:
     while forest[row] != row:
         forest[row] = forest[forest[row]]
@@ -15,7 +15,7 @@ def find(forest: Array, row: int) -> int:
     return row
 
 
-@kernel
+@step
 def unite(forest: Array, one: int, other: int) -> None:
     one, other = find(forest, one), find(forest, other)
     forest[max(one, other)] = min(one, other)

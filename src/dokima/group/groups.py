@@ -25,18 +25,18 @@ def text_roots(texts: Texts) -> tuple[Array, Array]:
     return exact_roots(texts, roots), fingerprints
 
 
-def with_lineage(roots: Array, ids: Keys, seeds: Keys, carriers: Keys, documents: Keys) -> Array:
+def with_lineage(roots: Array, id: Keys, seed: Keys, carrier: Keys, document: Keys) -> Array:
     """Join rows to their parents and their documents. Children of one absent parent are joined too."""
     parents: dict[str, int] = {}
     firsts: dict[str, int] = {}
     pairs = [
         (row, seen.setdefault(key, row))
-        for seen, keys in ((parents, seeds), (parents, carriers), (firsts, documents))
+        for seen, keys in ((parents, seed), (parents, carrier), (firsts, document))
         for row, key in enumerate(keys)
         if key
     ]
     if parents:
-        pairs += [(row, parents[key]) for row, key in enumerate(ids) if key in parents]
+        pairs += [(row, parents[key]) for row, key in enumerate(id) if key in parents]
     return joined(roots, *np.array(pairs, np.int64).reshape(-1, 2).T)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel, spread_states
+from dokima.group.compiled import Array, kernel, spread_states, step
 from dokima.group.forest import find, merged, unite
 from dokima.group.shingles import THRESHOLD, Scratch, Texts, jaccard, read_set, scratch_for
 from dokima.group.sketches import (
@@ -33,6 +33,8 @@ class _Index(NamedTuple):
     first_rank: Array
     """By size: the rank of the first row that is at least so large."""
     sides: Array
+    kin: Array
+    """Rows of one side are no partners, and neither are rows of one kin."""
     lists: Array
     ranks: Array
 
@@ -48,7 +50,7 @@ class _State(NamedTuple):
     scores: Array
 
 
-@kernel
+@step
 def _indexed_end(sketches: Sketches, row: int) -> int:
     """A row is looked up by larger rows only, so it shares 14/17 of itself and a shorter prefix will do."""
     tokens = sketches.tokens[sketches.token_offsets[row] : sketches.token_offsets[row + 1]]
@@ -97,18 +99,18 @@ def _fill_lists(sketches: Sketches, index: _Index) -> None:
             low, high = low + 1, high - 1
 
 
-def _index(sketches: Sketches, sides: Array) -> _Index:
+def _index(sketches: Sketches, sides: Array, kin: Array) -> _Index:
     sizes = sketches.sizes
     order = np.argsort(sizes, kind="stable")
     first_rank = np.append(0, np.bincount(sizes).cumsum())
     lists = np.zeros((2 ** min((len(sketches.tokens) // 16).bit_length(), TOKEN_BITS), 4), np.uint32)
     ranks = np.zeros(_measure_lists(sketches, sides, lists) + 1, np.uint32)
-    index = _Index(order, first_rank, sides, lists, ranks)
+    index = _Index(order, first_rank, sides, kin, lists, ranks)
     _fill_lists(sketches, index)
     return index
 
 
-@kernel
+@step
 def _find_spans(sketches: Sketches, index: _Index, rank: int, needed: int, spans: Array) -> int:
     """Write (start, stop, rank limit) for each stretch of the index that this row must read."""
     row = index.order[rank]
@@ -127,7 +129,7 @@ def _find_spans(sketches: Sketches, index: _Index, rank: int, needed: int, spans
     return count
 
 
-@kernel
+@step
 def _find_candidates(sketches: Sketches, index: _Index, rank: int, state: _State) -> int:
     ranks, hits, spans = index.ranks, state.hits, state.spans
     smallest = smallest_partner(sketches.sizes[index.order[rank]])
@@ -151,7 +153,7 @@ def _find_candidates(sketches: Sketches, index: _Index, rank: int, state: _State
         place, stop, limit = spans[0, at], spans[1, at], spans[2, at]
         while place < stop and ranks[np.uint64(place)] < limit:
             other = ranks[np.uint64(place)]
-            tally = max(np.int64(hits[other]), floor) + 1
+            tally = max(np.int64(hits[other]), np.int64(floor)) + 1
             hits[other] = min(tally, enough)
             if tally == enough and other >= lowest:
                 state.candidates[found] = index.order[other]
@@ -160,7 +162,7 @@ def _find_candidates(sketches: Sketches, index: _Index, rank: int, state: _State
     return found
 
 
-@kernel
+@step
 def _beats(state: _State, row: int, other: int, score: float) -> bool:
     return bool(score > state.scores[row] or (score == state.scores[row] and other < state.partners[row]))
 
@@ -173,7 +175,7 @@ def _join(
         row, size, mask = index.order[rank], 0, 0
         for at in range(_find_candidates(sketches, index, rank, state)):
             other = state.candidates[at]
-            if index.sides[row] == index.sides[other]:
+            if index.sides[row] == index.sides[other] or index.kin[row] == index.kin[other]:
                 continue
             if grouping and find(state.partners, row) == find(state.partners, other):
                 continue
@@ -195,9 +197,9 @@ def _join(
                     state.partners[one], state.scores[one] = partner, score
 
 
-def _run(texts: Texts, sides: Array, grouping: bool) -> list[_State]:
+def _run(texts: Texts, sides: Array, kin: Array, grouping: bool) -> list[_State]:
     sketches = sketch(texts)
-    index = _index(sketches, sides)
+    index = _index(sketches, sides, kin)
     count, longest = len(sides), int(np.diff(sketches.token_offsets).max(initial=0))
 
     def state() -> _State:
@@ -216,12 +218,12 @@ def _run(texts: Texts, sides: Array, grouping: bool) -> list[_State]:
 
 def exact_roots(texts: Texts, roots: Array) -> Array:
     """Complete a grouping: afterwards no two near-duplicates have different roots."""
-    return merged((state.partners for state in _run(texts, roots, grouping=True)), len(roots))
+    return merged((state.partners for state in _run(texts, roots, roots, grouping=True)), len(roots))
 
 
-def closest_partners(texts: Texts, sides: Array) -> tuple[Array, Array]:
-    """Each row's closest near-duplicate on another side, and their Jaccard, which is 0 if it has none."""
-    states = _run(texts, sides, grouping=False)
+def closest_partners(texts: Texts, sides: Array, kin: Array) -> tuple[Array, Array]:
+    """Each row's closest near-duplicate of another side and kin, and their Jaccard, which is 0 if it has none."""
+    states = _run(texts, sides, kin, grouping=False)
     partners, scores = np.array([s.partners for s in states]), np.array([s.scores for s in states])
     best = scores.max(axis=0)
     return np.where(scores == best, partners, len(sides)).min(axis=0), best

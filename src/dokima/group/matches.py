@@ -29,13 +29,13 @@ def _distinct(texts: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _matches(
-    queries: Sequence[str], targets: Sequence[str], search: Callable[[Texts, int], tuple[Array, Array]]
+    queries: Sequence[str], targets: Sequence[str], search: Callable[[Texts, Array], tuple[Array, Array]]
 ) -> list[Match]:
     if not queries or not targets:
         return []
     asked, known = _distinct(queries), _distinct(targets)
     places = [*asked.values(), *known.values()]
-    partners, scores = search(pack([*asked, *known]), len(asked))
+    partners, scores = search(pack([*asked, *known]), np.repeat([0, 1], [len(asked), len(known)]))
     found = set()
     for row in np.flatnonzero(scores).tolist():
         partner, score = places[partners[row]][0], float(scores[row])
@@ -46,16 +46,17 @@ def _matches(
 
 def near_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
     """Copies and near-duplicates, each with its closest partner. The score is their Jaccard."""
-
-    def search(texts: Texts, count: int) -> tuple[Array, Array]:
-        return closest_partners(texts, (np.arange(len(texts.lengths)) >= count).astype(np.int64))
-
-    return _matches(queries, targets, search)
+    return _matches(queries, targets, lambda texts, sides: closest_partners(texts, sides, sides))
 
 
 def contained_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
     """Queries with 80% of their shingles in one target. The score is that share."""
-    return _matches(queries, targets, containing_partners)
+
+    def search(texts: Texts, sides: Array) -> tuple[Array, Array]:
+        partners, shares = containing_partners(texts, np.flatnonzero(1 - sides), np.flatnonzero(sides), sides)
+        return np.choose(sides, partners), np.choose(sides, shares)
+
+    return _matches(queries, targets, search)
 
 
 def overlapping(texts: Sequence[str], protected: Sequence[str]) -> list[Match]:

@@ -1,11 +1,10 @@
 """MinHash with k=128: quickly proposes most near-duplicate pairs, each of which is then verified."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel, spread_states
+from dokima.group.compiled import Array, kernel, spread_states, step
 from dokima.group.forest import find, merged, unite
 from dokima.group.shingles import (
     BASE,
@@ -33,8 +32,12 @@ class Signatures(NamedTuple):
     fingerprints: Array
     """By row: a hash of the normalised text."""
 
+    @classmethod
+    def empty(cls, rows: int) -> "Signatures":
+        return cls(np.empty((BANDS, rows), np.uint32), np.empty(rows, np.int64))
 
-@kernel
+
+@step
 def _fill_bins(shingles: Array, count: int, bins: Array) -> None:
     """Fast similarity sketching (Dahlgaard, Knudsen and Thorup): one hash a shingle instead of 128.
 
@@ -77,28 +80,29 @@ def _sign(texts: Texts, out: Signatures, scratch: Scratch, start: int, stop: int
 
 def sign(texts: Texts) -> Signatures:
     lengths = texts.lengths
-    out = Signatures(np.empty((BANDS, len(lengths)), np.uint32), np.empty(len(lengths), np.int64))
+    out = Signatures.empty(len(lengths))
     spread_states(lambda *block: _sign(texts, out, *block), lengths, lambda: scratch_for(texts), "MinHash")
     return out
 
 
-def band_pairs(keys: Array, order: Array) -> Array:
-    """Neighbours in each bucket of one band, as `row << 32 | row`. All pairs would be quadratic.
-
-    `order` sorts the rows by fingerprint, so that who is whose neighbour depends on content alone.
-    """
+def _band_pairs(keys: Array, order: Array) -> Array:
+    """Neighbours in each bucket of one band, as `lower row << 32 | higher row`. All pairs would be quadratic."""
     entries = keys[order].astype(np.int64) << 32 | np.arange(len(order))
     entries.sort()
     at = np.flatnonzero(entries[1:] >> 32 == entries[:-1] >> 32)
-    pairs: Array = order[entries[at] & _LOW] << 32 | order[entries[at + 1] & _LOW]
+    ones, others = order[entries[at] & _LOW], order[entries[at + 1] & _LOW]
+    pairs: Array = np.minimum(ones, others) << 32 | np.maximum(ones, others)
     return pairs
 
 
-def distinct_pairs(bands: Iterable[Array]) -> tuple[Array, Array]:
-    pairs = np.concatenate(list(bands))
+def candidate_pairs(signatures: Signatures, bands: int = BANDS) -> tuple[Array, Array]:
+    # In the order of fingerprints, who is whose neighbour depends on content alone.
+    order = np.argsort(signatures.fingerprints, kind="stable")
+    pairs = np.concatenate([_band_pairs(keys, order) for keys in signatures.keys[:bands]])
     pairs.sort()
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-    return pairs >> 32, pairs & _LOW
+    distinct = np.ones(len(pairs), bool)
+    distinct[1:] = pairs[1:] != pairs[:-1]
+    return pairs[distinct] >> 32, pairs[distinct] & _LOW
 
 
 @kernel
@@ -130,6 +134,4 @@ def verified_roots(texts: Texts, ones: Array, others: Array) -> Array:
 
 
 def minhash_roots(texts: Texts, signatures: Signatures, bands: int = BANDS) -> Array:
-    order = np.argsort(signatures.fingerprints, kind="stable")
-    pairs = distinct_pairs(band_pairs(keys, order) for keys in signatures.keys[:bands])
-    return verified_roots(texts, *pairs)
+    return verified_roots(texts, *candidate_pairs(signatures, bands))

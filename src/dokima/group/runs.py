@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel
+from dokima.group.compiled import Array, kernel, step
 from dokima.group.matches import Match
 from dokima.group.shingles import BASE, Texts, mix, pack, read_codes, scratch_for, slot_of
 
@@ -28,7 +28,7 @@ class _Pieces(NamedTuple):
     ends: Array
 
 
-@kernel
+@step
 def _piece_hash(codes: Array, end: int) -> int:
     value = 0
     for at in range(end - _PIECE, end):
@@ -64,7 +64,7 @@ def _extend(texts: Texts, pieces: _Pieces, codes: Array, theirs: Array, partners
             if runs[row] or pieces.counts[slot] > _MAX_HOLDERS:
                 continue
             for at in range(pieces.counts[slot]):
-                holder, shift = np.int64(pieces.holders[slot, at]), pieces.ends[slot, at] - end
+                holder, shift = pieces.holders[slot, at], pieces.ends[slot, at] - end
                 if holder != loaded:
                     loaded, their_length = holder, read_codes(texts, holder, theirs)
                 low = high = end
@@ -80,7 +80,7 @@ def shared_runs(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
     """For each query with a rare run in some target, one match, whose score is the run's length."""
     texts, count = pack([*queries, *targets]), len(queries)
     slots = 2 ** int(8 * texts.offsets[count] // _PIECE + 1).bit_length()
-    holders, ends = np.zeros((2, slots, _MAX_HOLDERS + 1), np.int32)
+    holders, ends = np.zeros((2, slots, _MAX_HOLDERS + 1), np.int64)
     pieces = _Pieces(np.zeros(slots, np.int64), np.zeros(slots, np.int8), holders, ends)
     codes, theirs = scratch_for(texts).codes, scratch_for(texts).codes
     partners, runs = np.zeros((2, count), np.int64)

@@ -5,13 +5,13 @@ two, which makes three of them a shingle. A text too short for one is its own on
 compared by 64-bit hashes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel
+from dokima.group.compiled import Array, kernel, step
 from dokima.text.normalise import FOLDS, UNSPACED, fold_forms
 
 THRESHOLD = 0.7
@@ -70,7 +70,7 @@ def scratch_for(texts: Texts) -> Scratch:
     return Scratch(np.empty(room, np.uint32), np.empty(room, np.int64), np.empty(8 * room, np.int64))
 
 
-@kernel
+@step
 def mix(value: int) -> int:
     value = (value ^ ((value >> 32) & 0xFFFFFFFF)) * _MIX
     return value ^ ((value >> 29) & 0x7FFFFFFFF)
@@ -100,7 +100,7 @@ def read_codes(texts: Texts, row: int, codes: Array) -> int:
     return count - (after_space and count > 0)
 
 
-@kernel
+@step
 def hash_shingles(codes: Array, length: int, shingles: Array) -> int:
     """Write a hash, never 0, for each shingle in the order of the text, and return how many there are."""
     seen = 0
@@ -109,8 +109,8 @@ def hash_shingles(codes: Array, length: int, shingles: Array) -> int:
     if length >= _WIDTH and not seen & _WIDE:  # the usual case, in a loop that vectorises
         for at in range(length - _WIDTH + 1):
             value = 0
-            for step in range(_WIDTH):
-                value = value * BASE + codes[at + step]
+            for ahead in range(_WIDTH):
+                value = value * BASE + codes[at + ahead]
             shingles[at] = mix(value * BASE) | 1
         return length - _WIDTH + 1
     count = 0
@@ -126,7 +126,7 @@ def hash_shingles(codes: Array, length: int, shingles: Array) -> int:
         count += 1
 
 
-@kernel
+@step
 def slot_of(table: Array, mask: int, shingle: int) -> np.uint64:
     """Where the shingle is, or else the empty slot where it would go."""
     slot = np.uint64(shingle >> 32 & mask)
@@ -163,3 +163,11 @@ def jaccard(texts: Texts, row: int, scratch: Scratch, table: Array, size: int, m
     for at in range(own_size):
         shared += table[slot_of(table, mask, scratch.shingles[at])] != 0
     return shared / (size + own_size - shared)
+
+
+def similarities(texts: Sequence[str]) -> list[float]:
+    """The Jaccard of each text with the first."""
+    packed = pack(texts)
+    held, spare = scratch_for(packed), scratch_for(packed)
+    size, mask = read_set(packed, 0, held)
+    return [jaccard(packed, row, spare, held.table, size, mask) for row in range(len(texts))]

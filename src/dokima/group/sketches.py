@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.group.compiled import Array, kernel, spread
+from dokima.group.compiled import Array, kernel, spread, step
 from dokima.group.shingles import Scratch, Texts, hash_shingles, read_codes, read_set, scratch_for
 
 LEVELS = 256
@@ -44,12 +44,12 @@ def rarity_levels(texts: Texts) -> Array:
     return levels
 
 
-@kernel
+@step
 def level_of(levels: Array, shingle: int) -> int:
     return int(levels[shingle >> 40 & _RARITY_MASK])
 
 
-@kernel
+@step
 def rarest(shingles: Array, size: int, wanted: int, levels: Array, tally: Array, out: Array) -> int:
     """Write the `wanted` rarest shingles, and any that tie with the last, by level. Return how many."""
     for level in range(LEVELS):
@@ -68,13 +68,13 @@ def rarest(shingles: Array, size: int, wanted: int, levels: Array, tally: Array,
     return count
 
 
-@kernel
+@step
 def hits_needed(size: int) -> int:
     """Prefixes are lengthened by this much, so that a match must share this many tokens and not just one."""
     return min(1 + size // 16, MAX_HITS)
 
 
-@kernel
+@step
 def smallest_partner(size: int) -> int:
     """Also the least overlap with any partner: 0.7 of the size, rounded up."""
     return (7 * size + 9) // 10
@@ -128,7 +128,7 @@ def sketch(texts: Texts) -> Sketches:
     return Sketches(sizes, tokens, np.append(0, counts.cumsum()), bitmaps, np.append(0, widths.cumsum()))
 
 
-@kernel
+@step
 def _bits_set(word: np.uint64) -> np.uint64:
     """LLVM knows this idiom, and emits one instruction."""
     word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
@@ -137,13 +137,13 @@ def _bits_set(word: np.uint64) -> np.uint64:
     return word * np.uint64(0x0101010101010101) >> np.uint64(56)
 
 
-@kernel
+@step
 def jaccard_ceiling(sketches: Sketches, larger: int, smaller: int) -> float:
     """Each bit in which two bitmaps differ needs a shingle that only one of the rows has."""
     offsets = sketches.bitmap_offsets
     wide = sketches.bitmaps[offsets[larger] : offsets[larger + 1]]
     narrow = sketches.bitmaps[offsets[smaller] : offsets[smaller + 1]]
-    apart, width = 0, len(narrow)
+    apart, width = np.int64(0), len(narrow)
     if len(wide) == width:
         for at in range(width):
             apart += np.int64(_bits_set(np.uint64(wide[at] ^ narrow[at])))

@@ -43,24 +43,23 @@ def _shuffled_numbers(groups: Sequence[str], seed: int) -> Array:
     return rank[np.fromiter(map(number.__getitem__, groups), np.int64, len(groups))]
 
 
-def _reserve(cells: _Cells, sizes: Array, targets: Array) -> Array:
-    """Give each evaluation split a smallest group of every stratum, which rounding could otherwise deny it."""
-    chosen, filled = np.full(len(sizes), -1), np.zeros(len(targets))
+def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
+    """Give each evaluation split a smallest group of every stratum, which rounding could deny it."""
+    filled = np.zeros(len(targets))
     order = np.lexsort((sizes[cells.groups], cells.strata))
     by_stratum = np.split(cells.groups[order], np.flatnonzero(np.diff(cells.strata[order])) + 1)
     for stratum, members in enumerate(by_stratum):
         # Beyond the two largest, rare strata may take half a split: the rest keeps it representative.
-        room = targets * (1 + _TOLERANCE if stratum < 2 else 0.5)
+        room = np.maximum(1, targets * (1 + _TOLERANCE)) if stratum < 2 else targets / 2
         for split in range(1, len(targets)):
             free = members[chosen[members] < 0]
             if (
-                len(free) > 1
+                len(free) > (0 not in chosen[members])  # train needs one too
                 and split not in chosen[members]
                 and filled[split] + sizes[free[0]] <= room[split]
             ):
                 chosen[free[0]] = split
                 filled[split] += sizes[free[0]]
-    return chosen
 
 
 @kernel
@@ -89,9 +88,16 @@ def _deal(cells: _Cells, sizes: Array, order: Array, targets: Array, filled: Arr
 
 
 def assign_splits(
-    groups: Sequence[str], strata: Sequence[Hashable], ratios: Mapping[str, float], seed: int
+    groups: Sequence[str],
+    strata: Sequence[Hashable],
+    ratios: Mapping[str, float],
+    seed: int,
+    to_train: Array | None = None,
 ) -> list[str]:
-    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`."""
+    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`.
+
+    So do the groups of the rows that `to_train` marks.
+    """
     if not groups:
         return []
     names = sorted((name for name in ratios if ratios[name]), key=lambda name: (name != "train", name))
@@ -99,14 +105,17 @@ def assign_splits(
     group_of = _shuffled_numbers(groups, seed)
     cells, sizes = _cells(group_of, strata), np.bincount(group_of)
     targets = np.outer(shares, np.append(np.bincount(cells.strata, cells.counts), len(groups)))
-    chosen = _reserve(cells, sizes, targets[:, -1])
+    chosen = np.full(len(sizes), -1)
+    if to_train is not None:
+        chosen[group_of[to_train]] = 0
+    _reserve(cells, sizes, targets[:, -1], chosen)
     order = np.lexsort((-sizes, chosen < 0))  # small groups come last, and even out what large ones left
     _deal(cells, sizes, order, targets, np.zeros_like(targets), chosen)
     return [names[split] for split in chosen[group_of].tolist()]
 
 
 def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapping[str, float]) -> list[str]:
-    """A message for each split that misses its ratio by more than half, or lacks a class. None is no class."""
+    """Which splits miss their ratio by more than half, or lack a class. A label of None is no class."""
     sizes, present = Counter(splits), set(zip(splits, labels, strict=True))
     classes = sorted({label for _, label in present if label is not None}, key=repr)
     faults = []
@@ -114,7 +123,7 @@ def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapp
         target = len(splits) * ratio / sum(ratios.values())
         if abs(sizes[name] - target) > _TOLERANCE * target + 1e-9:
             faults.append(
-                f"{name} gets {sizes[name]:,} of {len(splits):,} rows, where its ratio asks for {target:,.1f}."
+                f"{name} gets {sizes[name]:,} of {len(splits):,} rows, but should get {target:,.1f}."
             )
         if sizes[name]:
             lacking = (_CLASS_NAMES.get(label, label) for label in classes if (name, label) not in present)

@@ -1,0 +1,128 @@
+"""Time, memory and leaks of `dokima split`, beside datasketch and rensa. docs/splitting.md has the method."""
+
+import argparse
+import json
+import sys
+import tempfile
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from grouping_peers import PEERS, shingles
+from grouping_rows import Labelled, grown, hard_shapes, real_rows, write_rows
+from harness import DOKIMA, Run, measure, print_table
+from pyarrow import parquet
+from rensa import RMinHash
+from sklearn.feature_extraction.text import CountVectorizer
+
+from dokima.group.minhash import sign
+from dokima.group.shingles import pack
+
+COMPARED_ROWS = 40_000
+Line = tuple[object, ...]
+
+
+def split(source: Path, *options: str, repeats: int = 1) -> Run:
+    return measure([*DOKIMA, "split", source, "--out", source.with_stem("out"), "--json", *options], repeats)
+
+
+def leaks(sets, path: Path) -> str:
+    """Test rows with a twin in train, by comparing every pair. It shares no code with dokima's join."""
+    splits, sizes = np.array(parquet.read_table(path)["split"]), sets.getnnz(axis=1)
+    test, train = np.flatnonzero(splits == "test"), np.flatnonzero(splits == "train")
+    by_shingle, found = sets[train].T.tocsr(), 0
+    for rows in np.array_split(test, 1 + len(test) // 200):
+        shared = (sets[rows] @ by_shingle).toarray()
+        found += int((17 * shared >= 7 * (sizes[rows, None] + sizes[train])).any(axis=1).sum())
+    return f"{found:,} of {len(test):,} ({found / len(test):.1%})"
+
+
+def peers(rows: list[Labelled], folder: Path) -> Iterator[Line]:
+    yield "Tool", "Seconds", "CPU seconds", "Peak MB", "Test rows with a twin in train"
+    source, out = write_rows(iter(rows), COMPARED_ROWS, folder / "in.parquet"), folder / "out.parquet"
+    sets = CountVectorizer(analyzer=shingles, dtype=np.int32).fit_transform(
+        t for t, _ in rows[:COMPARED_ROWS]
+    )
+    script = Path(__file__).with_name("grouping_peers.py")
+    tools = {
+        "dokima split": partial(split, source, repeats=3),
+        "dokima split --approximate": partial(split, source, "--approximate", repeats=3),
+        **{peer: partial(measure, [sys.executable, script, peer, source, out]) for peer in PEERS},
+    }
+    for name, tool in tools.items():
+        run = tool()
+        yield name, run.seconds, run.cpu_seconds, run.peak_mb, leaks(sets, out)
+
+
+def minhash(rows: list[Labelled], _: Path) -> Iterator[Line]:
+    yield "MinHash pass", "Starts from", "Seconds"
+    texts = [text for text, _ in rows[:COMPARED_ROWS]]
+    packed, tokens = pack(texts), [list(shingles(text)) for text in texts]
+    hashes = np.array([value for row in RMinHash.hash_token_sets(tokens) for value in row], np.uint64)
+    flat = hashes, np.cumsum([0, *map(len, tokens)]).astype(np.uint64), 128, 0
+    passes = {
+        ("dokima", "strings"): lambda: sign(pack(texts)),
+        ("dokima", "UTF-8 after NFKC"): lambda: sign(packed),
+        ("rensa", "strings"): lambda: RMinHash.digest_matrix_from_token_sets(map(shingles, texts), 128, 0),
+        ("rensa", "shingles"): lambda: RMinHash.digest_matrix_from_token_sets(tokens, 128, 0),
+        ("rensa", "hashed shingles"): lambda: RMinHash.digest_matrix_from_flat_token_hashes(*flat),
+        ("rensa rho, which samples", "shingles"): lambda: RMinHash.digest_matrix_from_token_sets_rho(
+            tokens, 128, 0
+        ),
+        ("rensa rho, which samples", "hashed shingles"): lambda: (
+            RMinHash.digest_matrix_from_flat_token_hashes_rho(*flat)
+        ),
+    }
+    for names, work in passes.items():
+        yield *names, f"{min(timeit.repeat(work, number=1, repeat=3)):.3f}"
+
+
+def _sizes(rows: list[Labelled], folder: Path, counts: list[int], *modes: list[str]) -> Iterator[Line]:
+    yield "Rows", "Mode", "Seconds", "CPU seconds", "Peak MB", "Groups", "Pairs missed, estimated"
+    for count in counts:
+        source = write_rows(grown(rows), count, folder / "in.parquet")
+        for options in modes:
+            run = split(source, *options)
+            summary = json.loads(run.output)
+            missed = (summary["estimated_missed"] or {}).get("pairs", "")
+            yield count, summary["mode"], run.seconds, run.cpu_seconds, run.peak_mb, summary["groups"], missed
+
+
+def scale(rows: list[Labelled], folder: Path) -> Iterator[Line]:
+    return _sizes(rows, folder, [25_000, 250_000], [], ["--approximate"])
+
+
+def millions(rows: list[Labelled], folder: Path) -> Iterator[Line]:
+    return _sizes(rows, folder, [2_500_000], ["--approximate"], [])
+
+
+def shapes(rows: list[Labelled], folder: Path) -> Iterator[Line]:
+    yield "Shape", "Seconds", "CPU seconds", "Peak MB", "Groups"
+    for name, shape in hard_shapes(rows):
+        source = write_rows(iter(shape), len(shape), folder / "in.parquet")
+        # A giant group leaves the evaluation splits short of their ratios, which is status 1.
+        run = measure([*DOKIMA, "split", source, "--out", folder / "out.parquet", "--json"], statuses=(0, 1))
+        yield name, run.seconds, run.cpu_seconds, run.peak_mb, json.loads(run.output)["groups"]
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peers, minhash, scale, shapes, millions)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
+    parser.add_argument("--mirror", type=Path, help="a folder that holds the full blueprint's sources")
+    arguments = parser.parse_args()
+    rows = real_rows(arguments.mirror)
+    print(f"{len(rows):,} real rows of {np.mean([len(text) for text, _ in rows]):.0f} characters on average")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        warm_up = write_rows(iter(rows), 5000, folder / "in.parquet")
+        split(warm_up), split(warm_up, "--approximate")  # compiles the kernels, if this is their first use
+        for part in arguments.only:
+            lines = parts[part](rows, folder)
+            print_table(next(lines), lines)
+
+
+if __name__ == "__main__":
+    main()

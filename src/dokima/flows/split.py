@@ -1,0 +1,129 @@
+"""`split`: regroup anybody's rows, and split them so that no twins are parted."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import log
+from dokima.core.rows import BENIGN, SPLITS
+from dokima.group.columns import (
+    has_labels,
+    one_table,
+    read_lineage,
+    read_strata,
+    text_column_of,
+    with_columns,
+)
+from dokima.group.partition import Job, Partition, approximate_partition, exact_partition
+from dokima.group.shards import Shards
+from dokima.tables.inputs import Data, Part, files_of, read_parts, require_apart
+from dokima.tables.rows import Reading, rows_of
+from dokima.tables.write import require_writable, write_table
+
+
+@dataclass(frozen=True)
+class SplitResult(Partition):
+    table: pa.Table | None = field(default=None, repr=False)
+    """The rows with `group` and `split`. None after a run on a cluster, whose rows are only in `out`."""
+    set_aside: pa.Table | None = field(default=None, repr=False)
+    """The rows that a repair left out, with their position in `row` and a `reason`."""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"set_aside": 0 if self.set_aside is None else self.set_aside.num_rows}
+
+
+def split(
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    ratios: Sequence[float] = (0.8, 0.1, 0.1),
+    seed: int = 0,
+    against: Data | None = None,
+    set_aside: str | Path | None = None,
+    approximate: bool = False,
+    scheduler: str | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> SplitResult:
+    """Add `group` and `split` to files, a folder, a data frame, a dataset or a list of records.
+
+    `ratios` are for train, val and test. With `set_aside`, contradictory rows and those that overlap the
+    benchmarks in `against` go to that file instead of `out`. `scheduler` is the address of a Dask cluster.
+    """
+    outputs = [Path(path) for path in (out, set_aside) if path]
+    require_apart(outputs, [data, against])
+    for path in outputs:
+        require_writable(path)
+    if against is not None and not set_aside:
+        raise DokimaError("--against leaves rows out. Name a file for them with --set-aside FILE.")
+    reading, shares = Reading(text_column, label_column, labels or {}), _shares(ratios)
+    if scheduler:
+        if not approximate or set_aside or not out or Path(out).suffix.lower() != ".parquet":
+            raise DokimaError("--scheduler needs --approximate and a .parquet --out, and cannot --set-aside.")
+        return _split_on_cluster(files_of(data), Path(out), reading, shares, seed, scheduler)
+
+    parts, aside = read_parts(data, reading.names), None
+    lineage = read_lineage(parts)  # before a repair moves the rows that are named by position
+    if set_aside:
+        parts, kept, aside = _repair(parts, reading, against)
+        lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
+    shards = Shards.of(text_column_of(parts, reading))
+    log.info("Grouping %s rows", f"{shards.rows:,}")
+    job = Job(shards, lineage, *read_strata(parts, reading), shares, seed)
+    found = approximate_partition(job) if approximate else exact_partition(job)
+    table = with_columns(one_table(parts), {"group": found.groups, "split": found.splits})
+    if set_aside:  # first, so that no failure leaves a shortened copy without the rest
+        write_table(aside, Path(set_aside))
+    if out:
+        write_table(table, Path(out))
+    return SplitResult(**vars(found), table=table, set_aside=aside)
+
+
+def _shares(ratios: Sequence[float]) -> dict[str, float]:
+    sound = len(ratios) == len(SPLITS) and all(0 <= ratio < math.inf for ratio in ratios)
+    if not (sound and ratios[0] and any(ratios[1:])):
+        raise DokimaError(
+            "--ratios takes train, val and test, such as 80,10,10. Either val or test may be 0."
+        )
+    return {name: ratio / sum(ratios) for name, ratio in zip(SPLITS, ratios, strict=True)}
+
+
+def _repair(
+    parts: list[Part], reading: Reading, against: Data | None
+) -> tuple[list[Part], list[bool], pa.Table]:
+    """The parts without the rows to set aside, which rows are kept, and the others."""
+    from dokima.checks.repair import reasons_to_set_aside
+    from dokima.checks.subject import Subject
+    from dokima.tables.outside import read_benchmarks
+
+    protected = () if against is None else read_benchmarks(against, reading)
+    subject = Subject(rows_of(parts, reading, unlabelled=BENIGN), protected=protected)
+    reasons = reasons_to_set_aside(subject, all(has_labels(part, reading) for part in parts))
+    if len(reasons) == len(subject.rows):
+        raise DokimaError(f"Every row would be set aside, the first for {reasons[0]}. Nothing was written.")
+    leaving = np.isin(np.arange(len(subject.rows)), list(reasons))
+    added = {"row": [str(at + 1) for at in reasons], "reason": list(reasons.values())}
+    masks = np.split(~leaving, np.cumsum([part.table.num_rows for part in parts])[:-1])
+    kept = [part._replace(table=part.table.filter(mask)) for part, mask in zip(parts, masks, strict=True)]
+    return kept, (~leaving).tolist(), with_columns(one_table(parts).filter(leaving), added)
+
+
+def _split_on_cluster(
+    files: list[Path], out: Path, reading: Reading, shares: Mapping[str, float], seed: int, scheduler: str
+) -> SplitResult:
+    from dokima.group.cluster import connected, open_shards, write_shards
+
+    shards, parts = open_shards(files, reading.text_column)
+    job = Job(shards, read_lineage(parts), *read_strata(parts, reading), shares, seed)
+    with connected(scheduler) as run:
+        found = approximate_partition(job, run)
+    write_shards(files, {"group": found.groups, "split": found.splits}, out)
+    return SplitResult(**vars(found))

@@ -1,0 +1,104 @@
+"""What splitting reads from users' tables and adds to them. It works by column: millions of rows are no Rows."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.limits import MAX_TEXT_CHARS
+from dokima.core.progress import log
+from dokima.tables.columns import ABSENT, find_column, keyword, require_column, strings, table_of, values
+from dokima.tables.inputs import Part
+from dokima.tables.labels import label_column, likely_label_columns, read_labels
+from dokima.tables.rows import Reading, references
+
+Lineage = Mapping[str, Sequence[str | None]]
+"""By role (id, seed, carrier, document): the column, which is empty if no table has it."""
+
+
+def checked_texts(part: Part, asked: str | None, first_row: int = 0) -> pa.ChunkedArray:
+    from pyarrow import compute
+
+    texts = strings(part.table, require_column(part.table, "text", part.name, asked))
+    lengths = compute.utf8_length(texts)
+    longest = compute.max(lengths)
+    if (longest.as_py() or 0) > MAX_TEXT_CHARS:
+        raise DokimaError(
+            f"{part.name}, row {first_row + compute.index(lengths, longest).as_py() + 1}: the text has "
+            f"{longest.as_py():,} characters, over the limit of {MAX_TEXT_CHARS:,}. Cut it into passages."
+        )
+    return texts
+
+
+def text_column_of(parts: Sequence[Part], reading: Reading) -> pa.ChunkedArray:
+    columns = [checked_texts(part, reading.text_column) for part in parts]
+    if len(columns) == 1:
+        return columns[0]
+    return pa.chunked_array([chunk for column in columns for chunk in column.cast(pa.large_string()).chunks])
+
+
+def _column(parts: Sequence[Part], role: str) -> list[str | None]:
+    if not any(find_column(part.table, role) for part in parts):
+        return []
+    return [cell for part in parts for cell in references(part, role)]
+
+
+def read_lineage(parts: Sequence[Part]) -> Lineage:
+    lineage = {role: _column(parts, role) for role in ("seed", "carrier", "document")}
+    ids = _column(parts, "id") if lineage["seed"] or lineage["carrier"] else []
+    parents = ids or lineage["seed"] or lineage["carrier"]
+    # A row without an id is named by its position in its file.
+    positions = (str(at) for part in parts for at in range(1, part.table.num_rows + 1))
+    named = zip(ids or [None] * len(parents), positions, strict=False)
+    return {"id": [given or position for given, position in named], **lineage}
+
+
+def has_labels(part: Part, reading: Reading) -> bool:
+    return bool(reading.label_column or likely_label_columns(part.table))
+
+
+def read_strata(parts: Sequence[Part], reading: Reading) -> tuple[list[int | None], Sequence[Hashable]]:
+    """Each row's class, or None if it has none; and its stratum, which is its label and its family."""
+    classes: list[int | None] = []
+    labels: list[Hashable] = []
+    for part in parts:
+        found: Sequence[int | None] = [None] * part.table.num_rows
+        typed: Sequence[Hashable] = found
+        if has_labels(part, reading):
+            column = label_column(part.table, part.name, reading.label_column)
+            try:
+                typed = found = read_labels(part.table, column, part.name, reading.labels)
+            except DokimaError as error:
+                if reading.labels:
+                    raise
+                log.info("%s\nMeanwhile each value is spread over the splits as it stands.", error)
+                typed = [keyword(value) for value in strings(part.table, column).to_pylist()]
+        classes += found
+        labels += typed
+    families = _column(parts, "family")
+    return classes, list(zip(labels, families, strict=True)) if families else labels
+
+
+def one_table(parts: Sequence[Part]) -> pa.Table:
+    tables = [part.table for part in parts]
+    if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
+        return pa.concat_tables(tables) if len(tables) > 1 else tables[0]
+    columns: dict[str, list[object]] = {name: [] for table in tables for name in table.column_names}
+    for table in tables:
+        for name, cells in columns.items():
+            cells += values(table, name, ABSENT) if name in table.column_names else [ABSENT] * len(table)
+    return table_of(columns)
+
+
+def with_columns(table: pa.Table, added: Mapping[str, Sequence[str]]) -> pa.Table:
+    """A column that already has one of the new names is kept, as `previous_` and its name."""
+    fields = list(table.schema)
+    for at, field in enumerate(fields):
+        if keyword(field.name) in added:
+            name = f"previous_{field.name}"
+            while name in table.column_names:
+                name = f"previous_{name}"
+            fields[at] = field.with_name(name)
+    fields += [pa.field(name, pa.string()) for name in added]
+    columns = [*table.columns, *(pa.array(cells, pa.string()) for cells in added.values())]
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))

@@ -1,0 +1,56 @@
+"""Groups that hold much of a corpus, and what made them so large."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dokima.group.columns import Lineage
+from dokima.group.compiled import Array
+from dokima.group.shards import Shards
+from dokima.group.shingles import THRESHOLD, similarities
+
+_SHARE, _FEWEST_ROWS, _SAMPLED = 0.05, 10, 20
+_UNLIKE = 0.4
+
+
+@dataclass(frozen=True)
+class Giant:
+    group: str
+    rows: int
+    cause: str
+
+
+def find_giants(
+    shards: Shards, groups: Sequence[str], roots: Array, text_roots: Array, lineage: Lineage
+) -> list[Giant]:
+    """`text_roots` are the groups before lineage joined them."""
+    sizes = np.bincount(roots)
+    large = np.flatnonzero(sizes >= max(_FEWEST_ROWS, _SHARE * len(roots)))
+    return [
+        Giant(
+            groups[root], int(sizes[root]), _cause(shards, np.flatnonzero(roots == root), text_roots, lineage)
+        )
+        for root in sorted(large.tolist(), key=lambda root: -sizes[root])
+    ]
+
+
+def _cause(shards: Shards, members: Array, text_roots: Array, lineage: Lineage) -> str:
+    counts = np.bincount(text_roots[members])
+    if 2 * counts.max() <= len(members):
+        keys = Counter(
+            (role, column[row]) for role, column in lineage.items() if column for row in members.tolist()
+        )
+        (role, key), count = next(item for item in keys.most_common() if item[0][0] != "id" and item[0][1])
+        return f'lineage joins unlike texts: {count:,} of them have the {role} "{str(key)[:60]}"'
+    family = members[text_roots[members] == counts.argmax()]
+    rows = np.unique(family[np.linspace(0, len(family) - 1, _SAMPLED).astype(np.int64)])
+    scores = similarities(list(shards.texts(rows)))
+    least, first, far = min(scores), rows[0] + 1, rows[np.argmin(scores)] + 1
+    if least >= _UNLIKE:
+        return f"{'copies of one text' if least == 1 else 'variants of one template'}, such as row {first}"
+    return (
+        f"a chain of near-copies: each row reaches Jaccard {THRESHOLD} with another, "
+        f"but rows {first} and {far} only {least:.2f}"
+    )
