@@ -1,0 +1,141 @@
+"""Any detector, ours or another's, as a guard: something that judges rows."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import track
+from dokima.core.rows import Row
+from dokima.detect.detector import Detector
+from dokima.detect.model import INFO, TIER_FILES
+from dokima.diagnose.answers import Answer, read_answer, settle_confidences
+from dokima.diagnose.classifier import Classifier
+from dokima.diagnose.endpoint import Endpoint
+from dokima.diagnose.functions import ask_function, find_function
+from dokima.diagnose.settings import Settings
+
+_USUAL_THRESHOLD = 0.5
+_BATCH_ROWS = 256
+_FAILURES_TO_STOP = 48  # before any answer at all: the detector is down, or is being asked wrongly
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One entry for each row. A failed call has NaN for its score, and its `blocked` means nothing."""
+
+    scores: NDArray[np.float64]
+    blocked: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    failures: NDArray[np.object_]
+    """Why each call failed; empty if it did not."""
+    has_threshold: bool = True
+    """False for bare scores that stray outside 0..1, such as logits, where 0.5 means nothing."""
+
+    def __getitem__(self, chosen: Any) -> Self:
+        names = ("scores", "blocked", "truncated", "failures")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+
+
+@dataclass(frozen=True)
+class Guard:
+    name: str
+    ask: Callable[[Sequence[Row]], Iterable[Answer]]
+    threshold: float | None = None
+    live: bool = True
+    """False for scores worked out beforehand, which cannot judge any other text."""
+
+    def judge(self, rows: Sequence[Row]) -> Judged:
+        answers: list[Answer] = []
+        for answer in track(self.ask(rows), f"Rows judged by {self.name}", len(rows)):
+            answers.append(answer)
+            early = self.live and len(answers) == _FAILURES_TO_STOP
+            if (early or len(answers) == len(rows)) and all(each.failure for each in answers):
+                raise DokimaError(
+                    f"{self.name} gave no score for any of {len(answers):,} rows: {answer.failure}."
+                )
+        answers = settle_confidences(answers)
+        scores = np.array([answer.score for answer in answers], float)
+        blocked = scores >= (_USUAL_THRESHOLD if self.threshold is None else self.threshold)
+        bare = np.array([answer.blocked is None for answer in answers], bool)
+        if self.threshold is None:
+            blocked = np.where(bare, blocked, [bool(answer.blocked) for answer in answers]).astype(bool)
+        return Judged(
+            scores,
+            blocked,
+            np.array([answer.truncated for answer in answers], bool),
+            np.array([answer.failure for answer in answers], object),
+            self.threshold is not None or not (bare & ((scores < 0) | (scores > 1))).any(),
+        )
+
+
+def detector_guard(detector: Detector, name: str) -> Guard:
+    def ask(rows: Sequence[Row]) -> Iterator[Answer]:
+        for start in range(0, len(rows), _BATCH_ROWS):
+            batch = rows[start : start + _BATCH_ROWS]
+            for verdict in detector.scan_many([row.text for row in batch], [row.channel for row in batch]):
+                yield Answer(verdict.score, verdict.blocked)
+
+    return Guard(name, ask)
+
+
+def scores_guard(cells: Mapping[str, Any], name: str, settings: Settings) -> Guard:
+    """`cells` holds each row's score by its id."""
+    classes = settings.attack_classes
+    return Guard(
+        name, lambda rows: (read_answer(cells[r.id], classes) for r in rows), settings.threshold, live=False
+    )
+
+
+def is_endpoint(spec: object) -> bool:
+    return isinstance(spec, str) and spec.lower().startswith(("http://", "https://"))
+
+
+def load_guard(spec: Any, settings: Settings | None = None) -> Guard:
+    """From fast, encoder, a model's folder, a Hugging Face name, a URL, module:function or file.py:function;
+    or from a `Detector` or a callable."""
+    settings = settings or Settings()
+    if isinstance(spec, str | os.PathLike):
+        guard = _named(os.fspath(spec), settings)
+    else:
+        guard = _given(spec, getattr(spec, "__name__", type(spec).__name__), settings)
+    return replace(guard, threshold=settings.threshold)
+
+
+def _given(detector: Any, name: str, settings: Settings) -> Guard:
+    if isinstance(detector, Detector):
+        return detector_guard(detector, name)
+    if not callable(detector):
+        raise DokimaError(f"{name} is not a detector: it cannot be called with a text.")
+    return Guard(name, partial(ask_function, detector, settings))
+
+
+def _named(spec: str, settings: Settings) -> Guard:
+    if is_endpoint(spec):
+        endpoint = Endpoint(spec, settings)
+        return Guard(endpoint.name, endpoint.ask)
+    folder = Path(spec).expanduser()
+    if spec in TIER_FILES or (folder / INFO).is_file():
+        return detector_guard(Detector(spec if spec in TIER_FILES else folder), spec)
+    if (folder / "config.json").is_file():
+        return Guard(spec, Classifier(str(folder), settings).ask)
+    if folder.is_dir():
+        raise DokimaError(f"{spec} holds no model: it has neither dokima's {INFO} nor a config.json.")
+    if re.fullmatch(r"(.+\.py|[\w.]+):[^\W\d][\w.]*", spec):
+        return _given(find_function(spec), spec, settings)
+    if spec.endswith(".py"):
+        raise DokimaError(f"{spec}: name the function too, as {spec}:FUNCTION.")
+    # A mistyped folder is not sent to the hub.
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", spec) and not folder.parent.exists():
+        return Guard(spec, Classifier(spec, settings).ask)
+    raise DokimaError(
+        f"There is no detector {spec!r}. Name fast, encoder, a model's folder, a Hugging Face OWNER/NAME, "
+        "an http(s) URL, module:function, file.py:function or a column of scores."
+    )
