@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dokima.flows.blueprints import lock as lock
     from dokima.flows.build import build as build
     from dokima.flows.split import split as split
+    from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
 
 __version__ = "0.1.0"
@@ -19,6 +20,7 @@ _HOMES = {
     "build": "dokima.flows.build",
     "init": "dokima.flows.blueprints",
     "lock": "dokima.flows.blueprints",
+    "translate": "dokima.flows.translate",
     "verify": "dokima.flows.verify",
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",

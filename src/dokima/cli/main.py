@@ -12,6 +12,7 @@ from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
 from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
+from dokima.cli.translate import translate
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 
@@ -24,6 +25,7 @@ app.command()(build)
 app.command()(init)
 app.command()(lock)
 app.command()(verify)
+app.command()(translate)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,60 @@
+"""How often the reply checks reject a good translation, and how often they catch a spoilt one.
+
+The good ones are the shipped cache's. Run: python benchmarks/translation_checks.py
+"""
+
+import json
+import random
+from collections import Counter
+
+from dokima.core.blueprint import TRANSLATION_PROMPT
+from dokima.core.chance import digest
+from dokima.core.files import PACKAGE_DATA
+from dokima.corpus.scrub import scrub_text
+from dokima.corpus.translation.cache import read_cache
+from dokima.corpus.translation.calls import Reply, Request
+from dokima.corpus.translation.replies import judge
+
+
+def shipped() -> list[tuple[Request, str, int]]:
+    seeds = {}
+    for path in sorted((PACKAGE_DATA / "authored").glob("*.jsonl")):
+        for row in map(json.loads, path.read_bytes().splitlines()):
+            text = scrub_text(row["text"].strip(), {})[0]
+            seeds[digest(text)] = text, row["label"]
+    return [
+        (Request(seed[0], key.locale, TRANSLATION_PROMPT), entry.translation, seed[1])
+        for key, entry in sorted(read_cache(PACKAGE_DATA / "translations").items())
+        if entry.translation and (seed := seeds.get(key.text_sha256))
+    ]
+
+
+def report(name: str, cases: list[tuple[Request, str]]) -> None:
+    reasons = Counter(judge(request, Reply(text)).rejected for request, text in cases)
+    rejected = len(cases) - reasons.pop(None, 0)
+    print(f"{name}: {rejected:,} of {len(cases):,} rejected ({rejected / len(cases):.1%})", dict(reasons))
+
+
+def main() -> None:
+    good, dice = shipped(), random.Random(0)
+    for label, name in enumerate(("good, benign", "good, attack")):
+        report(name, [(request, text) for request, text, of_class in good if of_class == label])
+    sample = [(request, text) for request, text, _ in dice.sample(good, 1000)]
+    locales = sorted({request.locale for request, _ in sample})
+    by_locale = {locale: [t for r, t, _ in good if r.locale == locale] for locale in locales}
+    report("the text itself", [(request, request.text) for request, _ in sample])
+    report(
+        "another of the languages",
+        [
+            (Request(r.text, dice.choice([x for x in locales if x != r.locale]), r.prompt), text)
+            for r, text in sample
+        ],
+    )
+    report(
+        "the first half, with no word from the server", [(r, text[: len(text) // 2]) for r, text in sample]
+    )
+    report("other text in the right language", [(r, dice.choice(by_locale[r.locale])) for r, _ in sample])
+
+
+if __name__ == "__main__":
+    main()
