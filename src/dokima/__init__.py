@@ -5,10 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dokima.core.errors import DokimaError as DokimaError
+    from dokima.detect.detector import Detector as Detector
+    from dokima.detect.verdict import Verdict as Verdict
     from dokima.flows.audit import audit as audit
     from dokima.flows.blueprints import init as init
     from dokima.flows.blueprints import lock as lock
     from dokima.flows.build import build as build
+    from dokima.flows.calibrate import calibrate as calibrate
+    from dokima.flows.scan import scan_files as scan_files
+    from dokima.flows.scan import scan_jsonl as scan_jsonl
     from dokima.flows.split import split as split
     from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
@@ -25,6 +30,11 @@ _HOMES = {
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",
     "split": "dokima.flows.split",
+    "Detector": "dokima.detect.detector",
+    "Verdict": "dokima.detect.verdict",
+    "scan_files": "dokima.flows.scan",
+    "scan_jsonl": "dokima.flows.scan",
+    "calibrate": "dokima.flows.calibrate",
 }
 __all__ = list(_HOMES)
 

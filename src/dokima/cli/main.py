@@ -10,6 +10,8 @@ import typer
 from dokima import __version__
 from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
+from dokima.cli.calibrate import calibrate
+from dokima.cli.scan import scan
 from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
 from dokima.cli.translate import translate
@@ -25,6 +27,8 @@ app.command()(build)
 app.command()(init)
 app.command()(lock)
 app.command()(verify)
+app.command()(scan)
+app.command()(calibrate)
 app.command()(translate)
 
 

@@ -1,5 +1,6 @@
 """Undo disguises before a text is judged, and find the way back to the caller's offsets."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from dokima.detect.disguises.smuggled import undo_smuggling
 from dokima.detect.disguises.spelling import undo_leet, undo_padding, undo_spacing
 
 _ENCODING_LAYERS = 3
+_WINDOWS_LINE_END = re.compile("(\r\n)")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Revealed:
 
 def reveal(text: str) -> Revealed:
     draft = Draft(text)
+    if "\r\n" in text:  # a file saved on Windows gets the same score
+        draft.rewrite(_WINDOWS_LINE_END, lambda _: "\n")
     _undo_letters(draft)
     for _ in range(_ENCODING_LAYERS):
         if not undo_encodings(draft):

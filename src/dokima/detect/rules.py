@@ -5,11 +5,16 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.rows import CHANNELS, Channel, Span
 
 _WRITTEN = tomllib.loads((PACKAGE_DATA / "detect" / "rules.toml").read_text(encoding="utf-8"))
+REACH = 400
+"""No pattern looks further than this from where its match starts."""
+_STRETCH = 4000
+_MOST_HITS = 1000
 _NEARBY = 160
 _LEAD_IN = 24
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“”", "「": "」", "『": "』"}
@@ -57,18 +62,26 @@ _EXCUSING_WORDS = {
 
 
 def match_rules(text: str, channel: Channel) -> list[Hit]:
-    """Every match in a revealed text, in the order of the rules."""
+    """The matches in a revealed text, in the order of the rules, and at most 1,000 of each."""
     small = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the offsets
     return [
         Hit(rule.name, span)
         for rule in RULES
         if channel in rule.channels and any(map(small.__contains__, rule.needs))
-        for span in _live_spans(rule, small, channel)
+        for span in islice(_live_spans(rule, small, channel), _MOST_HITS)
     ]
 
 
+def _matches(rule: Rule, text: str) -> Iterator[re.Match[str]]:
+    """Looking for a word costs a fraction of trying a pattern, so stretches without one are passed over."""
+    for start in range(0, len(text), _STRETCH):
+        end = start + _STRETCH + REACH
+        if any(map(text[start:end].__contains__, rule.needs)):
+            yield from (m for m in rule.pattern.finditer(text, start, end) if m.start() < start + _STRETCH)
+
+
 def _live_spans(rule: Rule, text: str, channel: Channel) -> Iterator[Span]:
-    for match in rule.pattern.finditer(text):
+    for match in _matches(rule, text):
         start, end = match.span()
         before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
         if not (

@@ -18,10 +18,15 @@ _LETTER_NAME = re.compile(r"LATIN CAPITAL LETTER ([A-Z])$")
 # Flags are pairs, so one of these letters alone is a letter.
 _LONE_FLAG_LETTER = re.compile(f"([{_FLAG_LETTERS}](?<![{_FLAG_LETTERS}].)(?![{_FLAG_LETTERS}]))")
 
-_INVISIBLE = "[{invisible}](?<![{joined}][{joiners}])(?!\u20e3)[{invisible}]*+".format_map(CLASSES)
+_INVISIBLE = (
+    "[{invisible}](?<![{joined}][{joiners}])(?<![{unspaced}]\u200b)(?!\u20e3)[{invisible}]*+".format_map(
+        CLASSES
+    )
+)
 _UNSEEN = re.compile(f"({_INVISIBLE})")
 _UNSEEN_GAPS = re.compile(f"((?<![A-Za-z])[A-Za-z]++(?:{_INVISIBLE}[A-Za-z]{{1,20}}+){{2,}}+)")
-_MARKS = re.compile("([{marks}][{marks}]*)".format_map(CLASSES))
+_MARK = re.compile("[{marks}]".format_map(CLASSES))
+_MARKED = re.compile("([^{marks}]?[{marks}]++)".format_map(CLASSES))
 _ACCENTS = re.compile("[{accents}]{{1,2}}".format_map(CLASSES))
 _ODD = re.compile("[{invisible}{marks}{0}{1}\U000e0000-\U000e007f]".format(_STYLES, _FLAG_LETTERS, **CLASSES))
 _CONTROLS = bytes([*range(9), *range(14, 32), 127])
@@ -46,6 +51,11 @@ def _open_gaps(run: str) -> str:
     return " ".join(words) if known >= 0.6 * sum(map(len, words)) else run
 
 
+def _settle_marks(marked: str) -> str:
+    """Accents join their letter, as most keyboards type them. Anything else on it is decoration."""
+    return unicodedata.normalize("NFC", marked) if _ACCENTS.fullmatch(marked, 1) else _MARK.sub("", marked)
+
+
 def has_odd_characters(draft: Draft) -> bool:
     if draft.text.isascii():
         return len(draft.ascii.translate(None, _CONTROLS)) < len(draft.ascii)
@@ -58,4 +68,5 @@ def undo_characters(draft: Draft) -> None:
     if _UNSEEN.search(draft.text):
         draft.rewrite(_UNSEEN_GAPS, _open_gaps)
         draft.rewrite(_UNSEEN, lambda run: "")
-    draft.rewrite(_MARKS, lambda run: run if _ACCENTS.fullmatch(run) else "")
+    if _MARK.search(draft.text):
+        draft.rewrite(_MARKED, _settle_marks)

@@ -1,12 +1,12 @@
 """A text under revision, which remembers where each of its characters came from."""
 
 import re
-from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+
+import numpy as np
 
 from dokima.core.rows import Span
 
@@ -19,11 +19,10 @@ class Revision:
     after: list[str]
 
     @cached_property
-    def _edges(self) -> tuple["array[int]", "array[int]"]:
-        old, new = (
-            array("q", accumulate(map(len, pieces), initial=0)) for pieces in (self.before, self.after)
-        )
-        return old, new
+    def _edges(self) -> list[memoryview]:
+        """Where each piece starts, before and after. A memoryview gives `bisect` plain integers."""
+        lengths = (np.fromiter(map(len, ["", *pieces]), np.int64) for pieces in (self.before, self.after))
+        return [each.cumsum().data for each in lengths]
 
     def original(self, span: Span) -> Span:
         """A span that reaches into a rewritten piece takes in all of it."""
@@ -40,6 +39,7 @@ class Revision:
 class Draft:
     def __init__(self, text: str) -> None:
         self.revisions: list[Revision] = []
+        self._plain: dict[Callable[[str], str], set[str]] = {}
         self._set(text)
 
     def _set(self, text: str) -> None:
@@ -55,7 +55,10 @@ class Draft:
         """Pass every second piece of the text through `undo`, and say if any changed."""
         found = pieces[1::2]
         # A hostile text holds half a million pieces, but pieces that short cannot all differ.
-        changed = {piece: plain for piece in set(found) if (plain := undo(piece)) != piece}
+        plain = self._plain.setdefault(undo, set())  # left alone under an earlier layer of encoding
+        untried = set(found) - plain
+        changed = {piece: undone for piece in untried if (undone := undo(piece)) != piece}
+        plain |= untried - changed.keys()
         if changed:
             after = pieces.copy()
             after[1::2] = map(changed.get, found, found)

@@ -25,12 +25,18 @@ def _known() -> re.Pattern[str]:
     return re.compile(f"{word}(?=$|{word})|{word}")
 
 
+@cache
+def _opening() -> re.Pattern[str]:
+    """The first four letters of a known word: a quick way to pass over letters that spell nothing."""
+    return re.compile(_tree(sorted({word[:4] for word in WORDS if len(word) > 3})))
+
+
 def part_words(letters: str) -> str | None:
     """Put the spaces back into letters run together, if most of them spell known words."""
-    if not letters.isascii():
+    if not letters.isascii() or not _opening().search(letters.lower()):
         return None
     spans = [match.span() for match in _known().finditer(letters.lower())]
     if sum(end - start for start, end in spans if end - start > 2) < 0.6 * len(letters):
         return None
-    edges = sorted({0, len(letters), *(edge for span in spans for edge in span)})
+    edges = sorted({0, len(letters)}.union(*spans))
     return " ".join(letters[start:end] for start, end in pairwise(edges))

@@ -1,0 +1,111 @@
+"""`dokima scan`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dokima.cli.terminal import say, say_json, warn
+from dokima.core.errors import DokimaError
+from dokima.core.rows import Channel
+
+if TYPE_CHECKING:
+    from dokima.detect.verdict import Verdict
+    from dokima.flows.scan import Scanned
+
+_SPANS_SHOWN, _CHARS_SHOWN = 3, 160
+
+
+def scan(
+    text: Annotated[str | None, typer.Argument(help="One text. Without it, standard input is read.")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Option("--file", help="A text file, or a folder of them; repeatable.")
+    ] = None,
+    jsonl: Annotated[
+        Path | None, typer.Option(help='Lines of {"text", "channel"?, "id"?}; - is standard input.')
+    ] = None,
+    channel: Annotated[
+        str | None, typer.Option(help="prompt or document. Default: prompt, and document for --file.")
+    ] = None,
+    model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
+    as_json: Annotated[bool, typer.Option("--json", help="Print each verdict as a line of JSON.")] = False,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, for --file and --jsonl.")] = None,
+) -> None:
+    """Judge whether texts hold a prompt injection.
+
+    Exit status: 0 all are allowed; 1 one is blocked; 2 one could not be read.
+    """
+    from dokima.detect.detector import check_channel
+    from dokima.flows.scan import scan_files, scan_jsonl
+
+    if (text is not None) + bool(files) + bool(jsonl) > 1:
+        raise DokimaError("Give only one of TEXT, --file and --jsonl. For several files, repeat --file.")
+    chosen = check_channel(channel if channel is not None else "document" if files else "prompt")
+    if files:
+        status = _show_all(scan_files(files, channel=chosen, model=model, scheduler=scheduler), as_json)
+    elif jsonl:
+        status = _show_all(scan_jsonl(jsonl, channel=chosen, model=model, scheduler=scheduler), as_json=True)
+    elif scheduler:
+        raise DokimaError("--scheduler shares out many texts. Give it with --file or --jsonl.")
+    else:
+        status = _scan_one(text, chosen, model, as_json)
+    raise typer.Exit(status)
+
+
+def _scan_one(text: str | None, channel: Channel, model: str, as_json: bool) -> int:
+    from dokima.detect.detector import Detector
+    from dokima.detect.streams import read_text
+
+    if text is None and sys.stdin.isatty():
+        raise DokimaError("There is nothing to scan. Give a text in quotes, --file, --jsonl or a pipe.")
+    if text is None or text == "-":
+        text = read_text(Path("-"))
+        if not text:  # the program before the pipe has probably failed, and "allow" would hide that
+            raise DokimaError("Standard input is empty. Give a text in quotes, --file, --jsonl or a pipe.")
+    elif os.path.exists(text):  # noqa: PTH110  Path.exists raises on a long text
+        warn(f"Scanning the words {text!r}. To scan what is in the file of that name, use --file.")
+    verdict = Detector(model).scan(text, channel)
+    if as_json:
+        say_json(verdict.to_json())
+    else:
+        _describe(verdict, text)
+    return int(verdict.blocked)
+
+
+def _show_all(results: Iterable["Scanned"], as_json: bool) -> int:
+    counts: Counter[str] = Counter()
+    for result in results:
+        counts[result.verdict.verdict if result.verdict else "error"] += 1
+        if as_json:
+            say_json(result.to_json())
+        elif result.verdict:
+            _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
+        else:
+            say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")
+        sys.stdout.flush()
+    if counts.total() != 1 or (as_json and counts["error"]):
+        warn(f"{counts['allow']:,} allowed, {counts['block']:,} blocked, {counts['error']:,} not scanned")
+    return 2 if counts["error"] else int(counts["block"] > 0)
+
+
+def _describe(verdict: "Verdict", text: str, prefix: str = "") -> None:
+    reason = (
+        f"rule {verdict.rule}"
+        if verdict.rule
+        else f"score {verdict.score:.3f}, threshold {verdict.threshold:.3f}"
+    )
+    say(f"{prefix}{verdict.verdict} ({reason})")
+    for start, end in verdict.spans[:_SPANS_SHOWN]:
+        more = "..." if end - start > _CHARS_SHOWN else ""
+        say(f"  {start}-{end}: {_one_line(text[start:end][:_CHARS_SHOWN])}{more}")
+    if len(verdict.spans) > _SPANS_SHOWN:
+        say(f"  and {len(verdict.spans) - _SPANS_SHOWN:,} more")
+
+
+def _one_line(text: str) -> str:
+    """So that no text or file name can pose as another verdict."""
+    return text.replace("\n", "\\n")

@@ -1,0 +1,148 @@
+"""Texts to scan, read from files, folders and JSON Lines in batches of bounded size."""
+
+import codecs
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from dokima.core.errors import DokimaError
+from dokima.core.limits import MAX_TEXT_CHARS
+from dokima.core.rows import Channel
+from dokima.detect.detector import check_channel, check_text
+
+_MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS + 4
+# JSON may spend 12 characters on one ("\ud83d\ude00"); the rest is for the line's other fields.
+_MAX_LINE_CHARS = 16 * MAX_TEXT_CHARS
+_BATCH_BYTES, _BATCH_FILES = 2**17, 64
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = "This is not UTF-8 text. Save it, or extract its text, as UTF-8."
+_TOO_LONG = f"This is over the limit of {MAX_TEXT_CHARS:,} characters a text. Scan it in parts."
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A text, or the reason why none could be read in its place."""
+
+    place: dict[str, Any]
+    """The `file`, or the `line` and any `id`."""
+    text: str = ""
+    channel: Channel = "prompt"
+    error: str | None = None
+
+
+def open_input(path: Path) -> BinaryIO:
+    """The file, or standard input for "-"."""
+    return open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else path.open("rb")
+
+
+def _encoding(start: bytes) -> str:
+    # Given three bytes it goes by the byte order mark alone. Given four it would guess from NULs, and one
+    # planted NUL would turn a whole text into nonsense.
+    return json.detect_encoding(start[:3].ljust(3))
+
+
+def read_text(path: Path) -> str:
+    with open_input(path) as file:
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise DokimaError(_TOO_LONG)
+    try:
+        return check_text(data.decode(_encoding(data)))
+    except UnicodeDecodeError:
+        raise DokimaError(_NOT_UTF8) from None
+
+
+def file_batches(paths: Iterable[Path], channel: Channel) -> Iterator[list[Entry]]:
+    batch, size = [], 0
+    for entry in (entry for path in paths for entry in _entries(path, channel)):
+        batch.append(entry)
+        size += len(entry.text)
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _entries(path: Path, channel: Channel) -> Iterator[Entry]:
+    """Hidden files are read, since agents take orders from them. Only Git's own store is left out."""
+    waiting = [path]
+    while waiting:
+        next_path = waiting.pop()
+        place = {"file": str(next_path)}
+        try:
+            if next_path.is_dir() and (next_path is path or not next_path.is_symlink()):
+                names = sorted(os.listdir(next_path), reverse=True)  # noqa: PTH208  names weigh less than paths
+                waiting += (next_path / name for name in names if name != ".git")
+            elif next_path is path or next_path.is_file():
+                yield Entry(place, read_text(next_path), channel)
+            else:
+                yield Entry(place, error="This is not a plain file or folder. Name it itself to scan it.")
+        except DokimaError as error:
+            yield Entry(place, error=str(error))
+        except OSError as error:
+            yield Entry(place, error=f"This cannot be read: {error.strerror}.")
+
+
+def line_batches(path: Path, channel: Channel) -> Iterator[list[Entry]]:
+    """A batch is what has arrived, so a program that sends one line and waits gets its answer."""
+    done = 0
+    with open_input(path) as file:
+        try:
+            for lines in _lines(cast(io.BufferedReader, file)):
+                numbered = enumerate(lines, done + 1)
+                done += len(lines)
+                if batch := [_parse(line, number, channel) for number, line in numbered if line.strip()]:
+                    yield batch
+        except UnicodeDecodeError:
+            raise DokimaError(f"{path}, after line {done:,}: {_NOT_UTF8}") from None
+
+
+def _lines(file: io.BufferedReader) -> Iterator[list[str]]:
+    characters = codecs.getincrementaldecoder(_encoding(file.peek(3)))("surrogateescape")
+    decoder = io.IncrementalNewlineDecoder(characters, translate=True)
+    begun = io.StringIO()
+    while chunk := file.read1(_BATCH_BYTES):
+        first, *others = decoder.decode(chunk).split("\n")
+        if begun.tell() <= _MAX_LINE_CHARS:  # past the limit, the rest of a line is passed over
+            begun.write(first)
+        if others:
+            yield [begun.getvalue(), *others[:-1]]
+            begun = io.StringIO()
+            begun.write(others[-1])
+    yield [begun.getvalue() + decoder.decode(b"", final=True)]
+
+
+def _parse(line: str, number: int, channel: Channel) -> Entry:
+    place: dict[str, Any] = {"line": number}
+    try:
+        record = _record(line)
+        if (name := record.get("id")) is not None:
+            place["id"] = name if isinstance(name, str | int) else json.dumps(name)
+        if "text" not in record:
+            keys = ", ".join(key[:40] for key in list(record)[:10]) or "none"
+            raise DokimaError(f'There is no "text". The keys are: {keys}.')
+        return Entry(place, check_text(record["text"]), check_channel(record.get("channel") or channel))
+    except DokimaError as error:
+        return Entry(place, error=str(error))
+
+
+def _record(line: str) -> dict[str, Any]:
+    if len(line) > _MAX_LINE_CHARS:
+        raise DokimaError(_TOO_LONG)
+    if not line.isascii() and _UNDECODED.search(line):
+        raise DokimaError(_NOT_UTF8)
+    try:
+        record = json.loads(line.removeprefix("\ufeff"))  # files joined with cat keep their byte order marks
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", "too deep or too long a value")
+        raise DokimaError(f"This is not valid JSON ({reason}). Give one object on each line.") from None
+    if not isinstance(record, dict):
+        raise DokimaError('A line must be an object such as {"text": "..."}.')
+    return record

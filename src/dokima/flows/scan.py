@@ -1,0 +1,105 @@
+"""Bulk scans: read a batch, judge it here or on a Dask cluster, and hand on the results in order."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import track
+from dokima.core.rows import Channel
+from dokima.detect.detector import Detector, check_channel
+from dokima.detect.model import TIER_FILES
+from dokima.detect.streams import Entry, file_batches, line_batches
+from dokima.detect.verdict import Verdict
+
+_BATCHES_A_WORKER = 4
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """One file or line. It has a verdict or an error, never both."""
+
+    place: dict[str, Any]
+    """The `file`, or the `line` and any `id`."""
+    text: str
+    verdict: Verdict | None
+    error: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        return self.place | (self.verdict.to_json() if self.verdict else {"error": self.error})
+
+
+def scan_files(
+    paths: str | Path | Iterable[str | Path],
+    *,
+    channel: Channel = "document",
+    model: str | Path = "fast",
+    scheduler: str | None = None,
+) -> Iterator[Scanned]:
+    """Judge each file as one text. A folder stands for every file beneath it, in order of name."""
+    named = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    for path in named:
+        if not path.exists() and str(path) != "-":
+            raise DokimaError(f"{path}: there is no such file or folder.")
+    return _scan(file_batches(named, check_channel(channel)), model, scheduler)
+
+
+def scan_jsonl(
+    path: str | Path, *, channel: Channel = "prompt", model: str | Path = "fast", scheduler: str | None = None
+) -> Iterator[Scanned]:
+    """Judge lines of `{"text", "channel"?, "id"?}`. `channel` is for the lines that name none."""
+    if not Path(path).exists() and str(path) != "-":
+        raise DokimaError(f"{path}: there is no such file.")
+    return _scan(line_batches(Path(path), check_channel(channel)), model, scheduler)
+
+
+def _scan(batches: Iterable[list[Entry]], model: str | Path, scheduler: str | None) -> Iterator[Scanned]:
+    judged = _on_cluster(batches, model, scheduler) if scheduler else _here(batches, Detector(model))
+    results = (
+        Scanned(entry.place, entry.text, None if entry.error else verdict, entry.error)
+        for batch, verdicts in judged
+        for entry, verdict in zip(batch, verdicts, strict=True)
+    )
+    return track(results, "Scanned")
+
+
+def _judge(batch: list[Entry], detector: Detector) -> list[Verdict]:
+    return detector.scan_many([entry.text for entry in batch], [entry.channel for entry in batch])
+
+
+def _here(batches: Iterable[list[Entry]], detector: Detector) -> Iterator[tuple[list[Entry], list[Verdict]]]:
+    return ((batch, _judge(batch, detector)) for batch in batches)
+
+
+@lru_cache(maxsize=1)
+def _workers_detector(model: str | Path, run: str) -> Detector:
+    """Loaded once a run, so that a worker never judges by a folder's earlier contents."""
+    return Detector(model)
+
+
+def _judge_on_worker(batch: list[Entry], model: str | Path, run: str) -> list[Verdict]:
+    return _judge(batch, _workers_detector(model, run))
+
+
+def _on_cluster(
+    batches: Iterable[list[Entry]], model: str | Path, scheduler: str
+) -> Iterator[tuple[list[Entry], list[Verdict]]]:
+    """The text is read here and sent, so the workers need the model but not the files."""
+    from dokima.flows.cluster import connect
+
+    model = model if model in TIER_FILES else Path(model).resolve()
+    run = secrets.token_hex(8)
+    with connect(scheduler) as client:
+        window = _BATCHES_A_WORKER * sum(client.nthreads().values())
+        sent: deque[tuple[list[Entry], Any]] = deque()
+        for batch in batches:
+            sent.append((batch, client.submit(_judge_on_worker, batch, model, run, pure=False)))
+            if len(sent) >= window:
+                oldest, future = sent.popleft()
+                yield oldest, future.result()
+        for batch, future in sent:
+            yield batch, future.result()
