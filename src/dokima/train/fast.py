@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from scipy.special import expit
 
 from dokima.core.progress import track
@@ -96,4 +96,4 @@ def fit_fast(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastSc
 def export_fast(scorer: FastScorer, folder: Path) -> None:
     scale = max(float(np.abs(scorer.weights).max()), 1e-9) / 2047  # 12 bits: the file then compresses well
     stored = {"weights": np.rint(scorer.weights / scale).astype(np.int16), "bias": scorer.bias}
-    save_file({**stored, "scale": np.array([scale])}, folder / TIER_FILES["fast"][0])
+    (folder / TIER_FILES["fast"][0]).write_bytes(save({**stored, "scale": np.array([scale])}))

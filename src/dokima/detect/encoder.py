@@ -1,0 +1,83 @@
+"""The encoder tier: a logit for every token, read in overlapping windows and averaged over short runs."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dokima.core.errors import require_extra
+from dokima.core.rows import CHANNELS
+from dokima.detect.model import Windows
+
+WINDOW_TOKENS = 94
+RUN_TOKENS = 8
+_OVERLAP = 24
+Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
+"""From one window's token ids to a logit for each token and channel."""
+
+
+def load_tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True  # "</s>" in a user's text is text
+    return tokenizer
+
+
+def tokens_of(tokenizer: Any, text: str) -> tuple[list[int], NDArray[np.int64]]:
+    """Token ids without the two that frame a window, and each token's offsets."""
+    encoding = tokenizer.encode(text.encode("utf-8", "replace").decode(), add_special_tokens=False)
+    return encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class EncoderScorer:
+    tokenizer: Any
+    network: Network
+    threads: int = 1
+
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+        if len(texts) == 1:
+            return [self._windows(texts[0], channels[0])]
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(self._windows, texts, channels))
+
+    def _windows(self, text: str, channel: str) -> Windows:
+        ids, offsets = tokens_of(self.tokenizer, text)
+        if not ids:
+            return Windows(offsets[:, 0], offsets[:, 1], np.empty(0))
+        first, last = self.tokenizer.encode("").ids
+        logits, final = np.empty(len(ids)), max(len(ids) - WINDOW_TOKENS, 0)
+        # One window a call: int8 ranges are set per call, so in a batch a text's score would hang on others.
+        for start in (*range(0, final, WINDOW_TOKENS - _OVERLAP), final):
+            window = np.array([[first, *ids[start : start + WINDOW_TOKENS], last]], np.int64)
+            skip = _OVERLAP // 2 if start else 0  # the window before saw these with more context
+            found = self.network(window)[0, 1:-1, CHANNELS.index(channel)]
+            logits[start + skip : start + WINDOW_TOKENS] = found[skip:]
+        run = min(RUN_TOKENS, len(ids))
+        means = np.convolve(logits, np.ones(run) / run, "valid")
+        return Windows(offsets[: len(means), 0], offsets[run - 1 :, 1], means)
+
+
+def load_encoder(folder: Path) -> EncoderScorer:
+    require_extra("encoder", "onnx", "onnxruntime", "tokenizers")
+    import onnxruntime
+
+    from dokima.detect.assembly import assembled
+
+    graph, tokenizer = assembled(folder)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # texts are spread over the cores instead
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        return np.asarray(session.run(None, {"ids": ids})[0])
+
+    return EncoderScorer(load_tokenizer(tokenizer), network, os.cpu_count() or 1)
