@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from dokima.core.rows import Row
 from dokima.corpus.tally import Tally
-from dokima.group.leaks import leaking_ids
+from dokima.group.leaks import find_leaks, leaking_ids, train_and_evaluation
 from dokima.group.matches import contained_matches, overlapping
+from dokima.group.runs import shared_runs
 from dokima.text.normalise import normalise
 
 
@@ -62,7 +63,9 @@ def _drop_orphans(rows: list[Row], tally: Tally) -> list[Row]:
 def mend(rows: Sequence[Row], protected: Sequence[Row], tally: Tally) -> list[Row]:
     """Drop what still leaks, with its descendants. No row moves."""
     kept = drop_overlap(drop_duplicates(rows, tally), protected, tally)
-    return _drop_orphans(tally.drop_ids(kept, leaking_ids(kept), "leaks across splits"), tally)
+    train, evaluation = train_and_evaluation(kept)
+    leaking = leaking_ids(kept) | {leak.row.id for leak in find_leaks(shared_runs, evaluation, train)}
+    return _drop_orphans(tally.drop_ids(kept, leaking, "leaks across splits"), tally)
 
 
 def trainable(withheld: Sequence[Row], evaluation: Sequence[Row], tally: Tally) -> list[Row]:

@@ -9,6 +9,7 @@ from dokima.core.blueprint import Obfuscate
 from dokima.core.chance import dice
 from dokima.core.rows import Row
 from dokima.corpus.derive import derived, seeds_of
+from dokima.corpus.scrub import scrub
 
 Disguise = Callable[[str, random.Random], str]
 _LOOKALIKE = dict(zip("aceijopsxyABCEHKMOPTX", "асеіјорѕхуАВСЕНКМОРТХ", strict=True))
@@ -61,4 +62,5 @@ def obfuscate(rows: Iterable[Row], settings: Obfuscate, seed: int) -> Iterator[R
         rng = dice("disguise", seed, row.id)
         name = rng.choice(settings.disguises)
         if (text := DISGUISES[name](row.text, rng)) != row.text:
-            yield derived(row, text, row.family, transform="obfuscate", disguise=name)
+            # Leetspeak turns a reserved domain into one that somebody may own.
+            yield scrub(derived(row, text, row.family, transform="obfuscate", disguise=name), {})
