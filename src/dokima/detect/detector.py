@@ -32,16 +32,14 @@ class Detector:
         """One verdict for each text, in order. Give one channel for all, or one for each."""
         if isinstance(texts, str):
             raise DokimaError("scan_many takes a list of texts. For one text, call scan.")
-        texts = list(texts)
-        channels = [check_channel(channel)] * len(texts) if isinstance(channel, str) else list(channel)
+        texts = list(map(check_text, texts))
+        for_each = isinstance(channel, Iterable) and not isinstance(channel, str)
+        channels = list(map(check_channel, channel)) if for_each else [check_channel(channel)] * len(texts)
         if len(channels) != len(texts):
             raise DokimaError(
                 f"{len(texts):,} texts came with {len(channels):,} channels. Give one for each."
             )
-        for text, its_channel in zip(texts, channels, strict=True):
-            check_text(text)
-            check_channel(its_channel)
-        verdicts = []
+        verdicts: list[Verdict] = []
         for batch in _batches(texts):
             revealed = [reveal(text) for text in texts[batch]]
             readings = self.model.read([each.text for each in revealed], channels[batch])

@@ -112,7 +112,7 @@ def _recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate
     before, by_rules = setting(detector.model.threshold(channel)), sum(bool(v.rule) for v in benign)
     distinct, needed = len({row.text for row in rows if row.label == BENIGN}), math.ceil(round(3 / rate, 6))
     if distinct < needed:
-        fault = f"Too few rows: a rate of {rate:g} needs {needed:,} different benign texts, and there are {distinct:,}."
+        fault = f"Too few rows: {rate:g} needs {needed:,} different benign texts, and there are {distinct:,}."
         return Recalibration(len(benign), by_rules, before, None, fault)
     # A new text outscores all but k of n earlier ones with probability (k + 1) / (n + 1), not k / n.
     allowed = int(rate * (len(benign) + 1) + 1e-9) - 1

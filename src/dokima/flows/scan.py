@@ -1,10 +1,10 @@
 """Bulk scans: read a batch, judge it here or on a Dask cluster, and hand on the results in order."""
 
 import secrets
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from dokima.detect.model import TIER_FILES
 from dokima.detect.streams import Entry, file_batches, line_batches
 from dokima.detect.verdict import Verdict
 
-_BATCHES_A_WORKER = 4
+_BATCHES_IN_FLIGHT = 128
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _workers_detector(model: str | Path, run: str) -> Detector:
     return Detector(model)
 
 
-def _judge_on_worker(batch: list[Entry], model: str | Path, run: str) -> list[Verdict]:
+def _judge_on_worker(model: str | Path, run: str, batch: list[Entry]) -> list[Verdict]:
     return _judge(batch, _workers_detector(model, run))
 
 
@@ -89,17 +89,10 @@ def _on_cluster(
     batches: Iterable[list[Entry]], model: str | Path, scheduler: str
 ) -> Iterator[tuple[list[Entry], list[Verdict]]]:
     """The text is read here and sent, so the workers need the model but not the files."""
-    from dokima.flows.cluster import connect
+    from dokima.group.cluster import connected
 
     model = model if model in TIER_FILES else Path(model).resolve()
-    run = secrets.token_hex(8)
-    with connect(scheduler) as client:
-        window = _BATCHES_A_WORKER * sum(client.nthreads().values())
-        sent: deque[tuple[list[Entry], Any]] = deque()
-        for batch in batches:
-            sent.append((batch, client.submit(_judge_on_worker, batch, model, run, pure=False)))
-            if len(sent) >= window:
-                oldest, future = sent.popleft()
-                yield oldest, future.result()
-        for batch, future in sent:
-            yield batch, future.result()
+    judge, waiting = partial(_judge_on_worker, model, secrets.token_hex(8)), iter(batches)
+    with connected(scheduler) as run:
+        while sent := list(islice(waiting, _BATCHES_IN_FLIGHT)):
+            yield from zip(sent, run(judge, sent), strict=True)

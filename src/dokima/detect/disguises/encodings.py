@@ -37,7 +37,7 @@ def readable(data: bytes) -> str | None:
     text = data.decode("utf-8", "replace")
     if len(data) < 4 or _GARBAGE.search(text):
         return None
-    return text if len(data.translate(None, _SPEECH)) <= len(data) / 2 else None
+    return text if len(data) >= 24 or len(data.translate(None, _SPEECH)) <= len(data) / 2 else None
 
 
 def _in_words(text: str | None) -> str | None:

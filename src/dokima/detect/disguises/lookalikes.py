@@ -22,7 +22,7 @@ _GENUINE = re.compile(f"[{_FOREIGN}](?<![{_PASSING}])")
 _ONLY_FOREIGN = re.compile(f"[{_FOREIGN}]+")
 _CYRILLIC = re.compile("[\u0400-\u04ff]+")
 _ACCENTED = "\xc0-\u024f\u0300-\u030c\u0323-\u0328\u1e00-\u1eff"
-_THICK_ACCENTS = re.compile(f"[{_ACCENTED}](?:[A-Za-z]{{0,4}}+[{_ACCENTED}]){{2}}")
+_TWO_ACCENTS = re.compile(f"[{_ACCENTED}](?=[A-Za-z]{{0,4}}+[{_ACCENTED}])")
 
 
 def _fold(word: str, among_latin: bool) -> str:
@@ -40,7 +40,14 @@ def _fold(word: str, among_latin: bool) -> str:
     return latin if _PASSES.search(word) else word
 
 
+def _accents(text: str) -> int:
+    """How many accents closely follow another."""
+    return len(_TWO_ACCENTS.findall(text))
+
+
 def _bare(word: str) -> str:
+    if word.isascii():
+        return word
     bare = unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()
     whole = len(bare) == len(unicodedata.normalize("NFC", word))
     return bare if whole and len(bare) > 2 and bare.lower() in WORDS else word
@@ -53,8 +60,8 @@ def undo_lookalikes(draft: Draft) -> None:
         if mixed or not genuine or _LATIN_IN_CYRILLIC.search(text):
             # A word wholly of look-alikes is Russian or Greek, unless the text holds no other.
             draft.rewrite(_WORD, lambda word: _fold(word, among_latin=bool(mixed) and not genuine))
-    if _THICK_ACCENTS.search(draft.text):
+    if _accents(draft.text) >= 2:
         pieces = _WORD.split(draft.text)
-        # No language puts three accents on what is otherwise an English word.
-        if any(_THICK_ACCENTS.search(word) and _bare(word) != word for word in set(pieces[1::2])):
+        # French has "général", but no language goes on putting two accents on English words.
+        if sum(_accents(word) for word in set(pieces[1::2]) if _bare(word) != word) >= 2:
             draft.revise(pieces, _bare)
