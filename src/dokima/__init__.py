@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dokima.flows.split import split as split
     from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
+    from dokima.serve.server import run_server as run_server
 
 __version__ = "0.1.0"
 
@@ -35,6 +36,7 @@ _HOMES = {
     "scan_files": "dokima.flows.scan",
     "scan_jsonl": "dokima.flows.scan",
     "calibrate": "dokima.flows.calibrate",
+    "run_server": "dokima.serve.server",
 }
 __all__ = list(_HOMES)
 

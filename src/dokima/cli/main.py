@@ -12,6 +12,7 @@ from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
 from dokima.cli.calibrate import calibrate
 from dokima.cli.scan import scan
+from dokima.cli.serve import serve
 from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
 from dokima.cli.translate import translate
@@ -28,6 +29,7 @@ app.command()(init)
 app.command()(lock)
 app.command()(verify)
 app.command()(scan)
+app.command()(serve)
 app.command()(calibrate)
 app.command()(translate)
 

@@ -1,0 +1,99 @@
+"""Where scans run: in a thread, or in a process of their own. Neither holds up the event loop."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from dokima.core.rows import Channel
+from dokima.detect.detector import Detector
+from dokima.detect.model import ModelInfo
+from dokima.detect.verdict import Verdict
+from dokima.serve.refusals import without_text
+
+
+class Piece(NamedTuple):
+    """A text to scan, and where it stood in the request."""
+
+    path: str
+    text: str
+    channel: Channel
+
+
+class ScanFailed(Exception):
+    """Its message is safe to log."""
+
+
+def _judge(detector: Detector, pieces: Sequence[Piece]) -> list[Verdict]:
+    try:
+        return detector.scan_many([piece.text for piece in pieces], [piece.channel for piece in pieces])
+    except Exception as error:
+        raise ScanFailed(without_text(error)) from None
+
+
+class ThreadWorker:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._pool = ThreadPoolExecutor(1, "dokima-scan")
+
+    async def judge(self, pieces: Sequence[Piece]) -> list[Verdict]:
+        return await asyncio.wrap_future(self._pool.submit(_judge, self._detector, pieces))
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+class ProcessWorker:
+    """A long scan in a thread would hold the interpreter's lock against every short one."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._model = (detector.model.folder.resolve(), detector.model.info)
+        self._pool = self._start()
+
+    def _start(self) -> ProcessPoolExecutor:
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_server)
+        pool.submit(_judge_in_process, *self._model, ())  # loads the model before the first text comes
+        return pool
+
+    async def judge(self, pieces: Sequence[Piece]) -> list[Verdict]:
+        # A process that was killed, for its memory perhaps, is replaced and the scan is tried once more.
+        for _ in range(2):
+            try:
+                return await asyncio.wrap_future(self._pool.submit(_judge_in_process, *self._model, pieces))
+            except BrokenProcessPool:
+                self._pool.shutdown(wait=False)
+                self._pool = self._start()
+        raise ScanFailed("The scanning process died twice. It may be short of memory.")
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+def _follow_server() -> None:
+    """Live as long as the server: through a signal to the whole group, and no longer if it is killed."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+    def watch() -> None:
+        if server := multiprocessing.parent_process():
+            server.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+_load = cache(Detector)
+
+
+def _judge_in_process(folder: Path, info: ModelInfo, pieces: Sequence[Piece]) -> list[Verdict]:
+    detector = _load(folder)
+    if detector.model.info != info:
+        raise ScanFailed(f"The model in {folder} has changed since the server started. Restart the server.")
+    return _judge(detector, pieces)
