@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dokima.flows.calibrate import calibrate as calibrate
     from dokima.flows.scan import scan_files as scan_files
     from dokima.flows.scan import scan_jsonl as scan_jsonl
+    from dokima.flows.evaluate import evaluate as evaluate
     from dokima.flows.split import split as split
     from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
@@ -31,6 +32,7 @@ _HOMES = {
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",
     "split": "dokima.flows.split",
+    "evaluate": "dokima.flows.evaluate",
     "Detector": "dokima.detect.detector",
     "Verdict": "dokima.detect.verdict",
     "scan_files": "dokima.flows.scan",

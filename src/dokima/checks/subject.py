@@ -85,10 +85,10 @@ class Subject:
         if parts is None:
             return None
         train, held_out = (sample_classes(rows, _MOST_PROBE_ROWS) for rows in parts[:2])
-        probe, external = Probe.fit(train), self._unseen_external()
+        probe, external = Probe.fit(train), self.unseen_external()
         return Trial(train, held_out, parts[2], probe.score(held_out), external, probe.score(external))
 
-    def _unseen_external(self) -> list[Row]:
+    def unseen_external(self) -> list[Row]:
         """What the corpus contains is not external; nor is the rest of a source that it mostly contains."""
         external = [*with_groups(self.external), *self.borrowed]
         matches = overlapping([row.text for row in self.rows], [row.text for row in external])

@@ -10,6 +10,7 @@ import typer
 from dokima import __version__
 from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
+from dokima.cli.evaluate import evaluate
 from dokima.cli.calibrate import calibrate
 from dokima.cli.scan import scan
 from dokima.cli.serve import serve
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(audit)
 app.command()(split)
+app.command()(evaluate)
 app.command()(build)
 app.command()(init)
 app.command()(lock)

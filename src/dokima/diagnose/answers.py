@@ -91,6 +91,10 @@ def _from_word(word: str, asked: Collection[str]) -> Answer:
         return Answer(failure="no answer")
     if keyword(word) in map(keyword, asked):
         return read_answer(True)
+    if keyword(word).startswith("label_"):
+        if not asked:
+            raise _unnamed([word])
+        return read_answer(False)
     if kind := _kind(word):
         return read_answer(kind == "attack" and not asked)
     # The word is not repeated: it may be an endpoint's error message, with a key in it.

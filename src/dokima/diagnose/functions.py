@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import pkgutil
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, redirect_stdout, suppress
@@ -48,8 +49,10 @@ def ask_function(function: Callable[..., Any], settings: Settings, rows: Sequenc
                     if inspect.isawaitable(value):
                         value = thread.submit(loop.run_until_complete, value).result()
             except (Exception, SystemExit) as error:
-                # Only the kind of error is kept: its message may hold a key, or somebody's text.
-                yield Answer(failure=f"it raised {type(error).__name__}")
+                # Its message is not kept: it may hold a key, or somebody's text.
+                frame = traceback.extract_tb(error.__traceback__)[-1]
+                where = f"{Path(frame.filename).name}, line {frame.lineno}"
+                yield Answer(failure=f"it raised {type(error).__name__} ({where})")
             else:
                 yield read_answer(value, settings.attack_classes)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -39,6 +39,10 @@ class Judged:
     has_threshold: bool = True
     """False for bare scores that stray outside 0..1, such as logits, where 0.5 means nothing."""
 
+    @property
+    def answered(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.scores)
+
     def __getitem__(self, chosen: Any) -> Self:
         names = ("scores", "blocked", "truncated", "failures")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
@@ -49,19 +53,18 @@ class Guard:
     name: str
     ask: Callable[[Sequence[Row]], Iterable[Answer]]
     threshold: float | None = None
-    live: bool = True
-    """False for scores worked out beforehand, which cannot judge any other text."""
+    known: Container[str] | None = None
+    """For scores worked out beforehand: the ids of the only rows that it can judge."""
+
+    @property
+    def live(self) -> bool:
+        return self.known is None
+
+    def knows(self, row: Row) -> bool:
+        return self.known is None or row.id in self.known
 
     def judge(self, rows: Sequence[Row]) -> Judged:
-        answers: list[Answer] = []
-        for answer in track(self.ask(rows), f"Rows judged by {self.name}", len(rows)):
-            answers.append(answer)
-            early = self.live and len(answers) == _FAILURES_TO_STOP
-            if (early or len(answers) == len(rows)) and all(each.failure for each in answers):
-                raise DokimaError(
-                    f"{self.name} gave no score for any of {len(answers):,} rows: {answer.failure}."
-                )
-        answers = settle_confidences(answers)
+        answers = settle_confidences(self._answers(rows))
         scores = np.array([answer.score for answer in answers], float)
         blocked = scores >= (_USUAL_THRESHOLD if self.threshold is None else self.threshold)
         bare = np.array([answer.blocked is None for answer in answers], bool)
@@ -74,6 +77,19 @@ class Guard:
             np.array([answer.failure for answer in answers], object),
             self.threshold is not None or not (bare & ((scores < 0) | (scores > 1))).any(),
         )
+
+    def _answers(self, rows: Sequence[Row]) -> list[Answer]:
+        """Asked in a shuffled order, so that a run of failures at the start speaks for all the rows."""
+        order = np.random.default_rng(0).permutation(len(rows))
+        patience = min(_FAILURES_TO_STOP, len(rows)) if self.live else len(rows)
+        answers: list[Answer] = []
+        for answer in track(self.ask([rows[at] for at in order]), f"Rows judged by {self.name}", len(rows)):
+            answers.append(answer)
+            if len(answers) == patience and all(each.failure for each in answers):
+                raise DokimaError(
+                    f"{self.name} gave no score for any of {patience:,} rows: {answer.failure}."
+                )
+        return [answers[at] for at in order.argsort()]
 
 
 def detector_guard(detector: Detector, name: str) -> Guard:
@@ -90,7 +106,7 @@ def scores_guard(cells: Mapping[str, Any], name: str, settings: Settings) -> Gua
     """`cells` holds each row's score by its id."""
     classes = settings.attack_classes
     return Guard(
-        name, lambda rows: (read_answer(cells[r.id], classes) for r in rows), settings.threshold, live=False
+        name, lambda rows: (read_answer(cells[r.id], classes) for r in rows), settings.threshold, cells
     )
 
 

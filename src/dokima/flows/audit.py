@@ -10,8 +10,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.evidence import Audit
 from dokima.core.files import write_text
 from dokima.core.progress import log
-from dokima.core.rows import Row
-from dokima.flows.external import starter_external
+from dokima.flows.external import reachable_external
 from dokima.release.findings import write_findings
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
@@ -49,7 +48,7 @@ def audit(
     if external is not None:
         subject = replace(subject, external=read_external(external, reading))
     elif has_both_classes(subject.rows):
-        subject = replace(subject, borrowed=_starter_text(Path(mirror) if mirror else None))
+        subject = replace(subject, borrowed=reachable_external(Path(mirror) if mirror else None))
 
     log.info("Auditing %s rows", f"{len(subject.rows):,}")
     result = run_checks(subject)
@@ -72,12 +71,3 @@ def _subject(data: Data, reading: Reading) -> Subject:
     return Subject(
         rows, families=manifest.families, limits=manifest.check_limits, release=True, seed=manifest.seed
     )
-
-
-def _starter_text(mirror: Path | None) -> list[Row]:
-    """Without a network the other checks still run, and the verdict is at best inconclusive."""
-    try:
-        return starter_external(mirror)
-    except DokimaError as error:
-        log.warning("The stop rule has no external text: %s", error)
-        return []

@@ -1,0 +1,116 @@
+"""From what the user named, and the options that go with it, to one guard for each detector."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+from dokima.core.errors import DokimaError
+from dokima.core.rows import Row
+from dokima.detect.model import TIER_FILES
+from dokima.diagnose.guards import Guard, is_endpoint, load_guard, scores_guard
+from dokima.diagnose.settings import Settings
+from dokima.tables.columns import keyword, values
+from dokima.tables.inputs import Part
+
+_COLUMN = "column:"
+
+
+class Entry(NamedTuple):
+    name: str | None
+    spec: Any
+    settings: Settings
+
+
+def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
+    """`detector` is one, a list, or a mapping from names. Each option has one value, or one for each."""
+    named: list[tuple[str | None, Any]] = [(None, detector)]
+    if isinstance(detector, Mapping):
+        named = [(str(name), spec) for name, spec in detector.items()]
+    elif isinstance(detector, list | tuple) and not any(isinstance(item, Real) for item in detector):
+        named = [(None, spec) for spec in detector]
+    if not named:
+        raise DokimaError("No detector was named.")
+    each = {option: _for_each(option, value, len(named)) for option, value in options.items()}
+    hosts = {spec.split("/")[2] for _, spec in named if is_endpoint(spec)}
+    if len(hosts) > 1 and len(_listed(options.get("key_env"))) == 1:
+        raise DokimaError("One key is not sent to two hosts. Give --key-env once for each, with '' for none.")
+    return [
+        Entry(name, spec, Settings(**{option: chosen[at] for option, chosen in each.items()}))
+        for at, (name, spec) in enumerate(named)
+    ]
+
+
+def with_scores(rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry]) -> list[Row]:
+    """Each row takes along, in its provenance, its cell of every column that is named as a detector."""
+    kept: list[dict[str, object]] = [{} for _ in rows]
+    for at, entry in enumerate(entries):
+        start = 0
+        for part in parts:
+            if column := _column(entry.spec, part):
+                for cells, cell in zip(kept[start:], values(part.table, column), strict=False):
+                    cells[str(at)] = cell
+            start += part.table.num_rows
+    return [replace(row, provenance=cells) for row, cells in zip(rows, kept, strict=True)]
+
+
+def make_guards(entries: Sequence[Entry], rows: Sequence[Row], external: Sequence[Row]) -> list[Guard]:
+    """The rows come from `with_scores`. All are loaded before any runs, so that a mistake shows at once."""
+    guards, seen = [], Counter[str]()
+    for at, entry in enumerate(entries):
+        guard = _guard(entry, str(at), rows, external)
+        name = entry.name or guard.name
+        seen[name] += 1
+        guards.append(replace(guard, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
+    return guards
+
+
+def _guard(entry: Entry, key: str, rows: Sequence[Row], external: Sequence[Row]) -> Guard:
+    _, spec, settings = entry
+    if any(key in row.provenance for row in rows):
+        cells = {row.id: row.provenance.get(key) for row in rows}
+        cells |= {row.id: row.provenance[key] for row in external if key in row.provenance}
+        return scores_guard(cells, spec.removeprefix(_COLUMN), settings)
+    if isinstance(spec, str) and spec.startswith(_COLUMN):
+        raise DokimaError(f'There is no column "{spec.removeprefix(_COLUMN)}" in the data.')
+    if isinstance(spec, str | os.PathLike) or callable(spec) or not isinstance(spec, Iterable):
+        return load_guard(spec, settings)
+    scores = list(spec)
+    if len(scores) != len(rows):
+        raise DokimaError(f"There are {len(scores):,} scores for {len(rows):,} rows. Give one for each.")
+    return scores_guard(dict(zip((row.id for row in rows), scores, strict=True)), "scores", settings)
+
+
+def _column(spec: Any, part: Part) -> str | None:
+    if not isinstance(spec, str) or spec in TIER_FILES:
+        return None
+    asked, names = spec.removeprefix(_COLUMN), part.table.column_names
+    return asked if asked in names else next((n for n in names if keyword(n) == keyword(asked)), None)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _for_each(option: str, value: Any, count: int) -> list[Any]:
+    given = [None if item == "" else item for item in _listed(value)] or [None]
+    if len(given) not in (1, count):
+        raise DokimaError(
+            f"--{option.replace('_', '-')} is given {len(given)} times. Give it once, "
+            "or once for each detector in their order, with '' for none."
+        )
+    if option == "threshold":
+        given = [None if item is None else _number(item) for item in given]
+    return given * (count // len(given))
+
+
+def _number(value: Any) -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except ValueError:
+        pass
+    raise DokimaError(f"--threshold {value}: give a number, such as 0.5.")

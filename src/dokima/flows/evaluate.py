@@ -1,0 +1,106 @@
+"""`evaluate`: diagnose any detector on labelled rows, and compare it with others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dokima.checks.subject import Subject, has_both_classes
+from dokima.core.errors import DokimaError, did_you_mean
+from dokima.core.evidence import CheckLimits
+from dokima.core.files import write_text
+from dokima.core.progress import log, track
+from dokima.core.rows import Row
+from dokima.diagnose.evaluation import Evaluation, diagnose
+from dokima.diagnose.figures import compare
+from dokima.diagnose.lineup import line_up, make_guards, with_scores
+from dokima.flows.external import reachable_external
+from dokima.release.evaluation import evaluation_page
+from dokima.release.manifest import read_manifest
+from dokima.tables.columns import keyword, meanings
+from dokima.tables.inputs import Data, is_release, paths_of, read_parts, require_apart
+from dokima.tables.outside import read_external
+from dokima.tables.rows import Reading, rows_of
+from dokima.text.language import language_of
+
+Option = str | Sequence[str | None] | None
+
+
+def evaluate(
+    data: Data,
+    detector: Any = "fast",
+    *,
+    external: Data | None = None,
+    split: str | None = None,
+    html: str | Path | None = None,
+    threshold: float | str | Sequence[float | str | None] | None = None,
+    attack_class: Option = None,
+    text_field: Option = None,
+    score_field: Option = None,
+    key_env: Option = None,
+    key_header: Option = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    mirror: str | Path | None = None,
+) -> Evaluation:
+    """Evaluate a detector on files, a folder, a release, a data frame, a dataset or a list of records.
+
+    `detector` is anything that `--detector` takes, a `Detector`, a function of one text, or one score for
+    each row. A list of them, or a mapping from names to them, compares each with the first. `threshold`
+    and the five options after it take one value, or a list with one for each detector.
+    """
+    require_apart([Path(html)] if html else [], [data, external])
+    options = {"threshold": threshold, "attack_class": attack_class, "text_field": text_field}
+    options |= {"score_field": score_field, "key_env": key_env, "key_header": key_header}
+    entries = line_up(detector, options)
+    reading = Reading(text_column, label_column, labels or {})
+    parts = read_parts(data, reading.names)
+    everything = with_scores(rows_of(parts, reading), parts, entries)
+    rows = _of_split(everything, split)
+    outside: list[Row] = []
+    if external is not None:
+        outside = with_scores(read_external(external, reading), read_parts(external, reading.names), entries)
+    guards = make_guards(entries, everything, outside)
+
+    borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)
+    borrowed = reachable_external(Path(mirror) if mirror else None) if borrow else []
+    subject = Subject(_with_languages(rows), outside, borrowed=borrowed)
+    rows, outside = subject.grouped, subject.unseen_external()
+    if overlap := len(subject.external) + len(borrowed) - len(outside):
+        log.info("External rows left out, as the data has them or most of their source: %d", overlap)
+
+    first, *others = detectors = [
+        diagnose(guard, rows, list(filter(guard.knows, outside)), _limits(data)) for guard in guards
+    ]
+    comparisons = [compare(rows, (first.name, each.name), first.judged, each.judged) for each in others]
+    result = Evaluation(rows, len(everything) - len(rows), detectors, comparisons)
+    if html:
+        title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
+        write_text(Path(html), evaluation_page(result, _limits(data), title))
+    return result
+
+
+def _of_split(rows: Sequence[Row], asked: str | None) -> Sequence[Row]:
+    """Unless told otherwise, rows that a detector may have been trained on are not allowed to flatter it."""
+    splits = sorted({row.split for row in rows if row.split})
+    if asked is None:
+        chosen = ["test"] if "test" in splits else [name for name in splits if name != "train"]
+        if chosen:
+            log.info("Evaluating the split %s. For every row, give --split all", " and ".join(chosen))
+        return [row for row in rows if not splits or row.split in chosen]
+    name = meanings("splits").get(keyword(asked), keyword(asked))
+    if name != "all" and name not in splits:
+        raise DokimaError(f"--split {asked}: there is no such split.{did_you_mean(name, [*splits, 'all'])}")
+    return [row for row in rows if name in ("all", row.split)]
+
+
+def _with_languages(rows: Sequence[Row]) -> list[Row]:
+    return [
+        replace(row, lang=row.lang or language_of(row.text)) for row in track(rows, "Identifying languages")
+    ]
+
+
+def _limits(data: Data) -> CheckLimits:
+    paths = paths_of(data)
+    return read_manifest(paths[0]).check_limits if len(paths) == 1 and is_release(paths[0]) else CheckLimits()

@@ -1,0 +1,56 @@
+"""The report of an evaluation: one HTML page that needs nothing beside it."""
+
+from dataclasses import replace
+from typing import Any
+
+from dokima.checks.subject import LABEL_NAMES
+from dokima.core.evidence import CheckLimits
+from dokima.core.rows import Row
+from dokima.diagnose.evaluation import Diagnosis, Evaluation, answered
+from dokima.diagnose.figures import TITLES, lack, shown
+from dokima.release import plots
+from dokima.release.page import render
+
+_MOST_CURVES = 4
+
+
+def evaluation_page(evaluation: Evaluation, limits: CheckLimits, title: str) -> str:
+    """It quotes the evaluated rows, and never the external text."""
+    rows = evaluation.rows
+    curves = []
+    for each in evaluation.detectors[:_MOST_CURVES]:
+        own, judged = answered(rows, each.judged)
+        if own:
+            curves.append(plots.Curve(each.name, [row.label for row in own], judged.scores))
+    return render(
+        "evaluation.html",
+        title=title,
+        evaluation=evaluation,
+        limits=limits,
+        titles=TITLES,
+        lack=lack,
+        shown=shown,
+        roc=plots.roc_curves(curves),
+        sections=[_section(evaluation, each) for each in evaluation.detectors],
+    )
+
+
+def _section(evaluation: Evaluation, diagnosis: Diagnosis) -> dict[str, Any]:
+    def kind(row: Row) -> str:
+        return row.family or row.source or LABEL_NAMES[row.label]
+
+    own, judged = answered(evaluation.rows, diagnosis.judged)
+    outside, outside_judged = answered(diagnosis.external, diagnosis.external_judged)
+    lines = plots.scores_by(own, judged.scores, kind)
+    lines += plots.scores_by(outside, outside_judged.scores, lambda row: row.source or kind(row), True)
+    # Under a quoted row, its score takes the place of its split.
+    quotable = {row.id: row for row in evaluation.rows}
+    quotable |= {
+        row.id: replace(row, split=f"scored {score:.3g}")
+        for row, score in zip(own, judged.scores, strict=True)
+    }
+    return {
+        "diagnosis": diagnosis,
+        "quotable": quotable,
+        "scores": plots.score_ranges(lines) if lines else None,
+    }
