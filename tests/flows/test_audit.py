@@ -59,7 +59,9 @@ def test_a_benchmark_needs_only_text(clean, external):
 
 
 def test_the_default_external_text_is_no_benchmark(clean, monkeypatch):
-    monkeypatch.setattr("dokima.flows.external.starter_external", lambda _: external_rows() + clean_rows()[:1])
+    monkeypatch.setattr(
+        "dokima.flows.external.starter_external", lambda _: external_rows() + clean_rows()[:1]
+    )
     audit = dokima.audit(clean)
     assert (audit.verdict, audit.checks["benchmark_overlap"].status) == ("pass", "skipped")
     assert audit.checks["stop_rule"].figures["external_left_out"] == 1

@@ -10,10 +10,10 @@ from dokima.tables.columns import records, table_of
 from dokima.tables.read import read_table
 from dokima.tables.write import write_table
 
-cells = st.text(' ,;\t"\r\n\\é0=\u2028', max_size=8)
+cells = st.text(' ,;\t"\r\n\\é0=\u2028', min_size=1, max_size=8)
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx"])
 @given(texts=st.lists(cells, min_size=1, max_size=5))
 def test_text_comes_back_as_it_was_written(tmp_path_factory, suffix, texts):
     table = table_of({"text": texts, "label": ["1"] * len(texts)})

@@ -19,6 +19,7 @@ from dokima.tables.header import HEAD_ROWS, column_names, find_header
 from dokima.tables.records import table_of_records
 
 _MOST_CELL_CHARS, _MOST_SHEET_ROWS = 32_767, 1_048_575  # Excel's own limits
+_RETURN = "_x000D_"  # how Excel keeps a carriage return, which XML would drop
 
 
 def read_workbook(path: Path, names: Collection[str]) -> pa.Table:
@@ -65,10 +66,14 @@ def _sheet_rows(results: Any, formulas: Any) -> list[list[Any]]:
         sheet.reset_dimensions()  # some writers understate the size, which would hide rows
     # A script that writes the text "=1+1" leaves a formula that was never worked out. It is still the text.
     rows = (
-        [typed if result is None else result for result, typed in zip(*pair, strict=True)]
+        [_unescaped(typed if result is None else result) for result, typed in zip(*pair, strict=True)]
         for pair in zip(results.values, formulas.values, strict=True)
     )
     return [row for row in rows if any(as_text(cell).strip() for cell in row)]
+
+
+def _unescaped(value: Any) -> Any:
+    return value.replace(_RETURN, "\r") if isinstance(value, str) else value
 
 
 def _table(rows: list[list[Any]], where: str, names: Collection[str]) -> pa.Table:
@@ -107,4 +112,4 @@ def _cell_value(value: Any) -> Any:
     """What a sheet would round or refuse is written as text."""
     inexact = isinstance(value, int) and abs(value) >= 10**15
     foreign = isinstance(value, str | bytes | list | dict) or getattr(value, "tzinfo", None)
-    return as_text(value) if inexact or foreign else value
+    return as_text(value).replace("\r", _RETURN) if inexact or foreign else value
