@@ -63,9 +63,14 @@ def _drop_orphans(rows: list[Row], tally: Tally) -> list[Row]:
 def mend(rows: Sequence[Row], protected: Sequence[Row], tally: Tally) -> list[Row]:
     """Drop what still leaks, with its descendants. No row moves."""
     kept = drop_overlap(drop_duplicates(rows, tally), protected, tally)
-    train, evaluation = train_and_evaluation(kept)
-    leaking = leaking_ids(kept) | {leak.row.id for leak in find_leaks(shared_runs, evaluation, train)}
-    return _drop_orphans(tally.drop_ids(kept, leaking, "leaks across splits"), tally)
+    return _drop_orphans(tally.drop_ids(kept, leaking_ids(kept), "leaks across splits"), tally)
+
+
+def drop_shared_runs(rows: Sequence[Row], tally: Tally) -> list[Row]:
+    """Evaluation rows that overlap a training row as two windows of one document do."""
+    train, evaluation = train_and_evaluation(rows)
+    sharing = {leak.row.id for leak in find_leaks(shared_runs, evaluation, train)}
+    return _drop_orphans(tally.drop_ids(rows, sharing, "leaks across splits"), tally)
 
 
 def trainable(withheld: Sequence[Row], evaluation: Sequence[Row], tally: Tally) -> list[Row]:

@@ -7,7 +7,7 @@ from dokima.core.blueprint import Blueprint
 from dokima.core.progress import log, track
 from dokima.core.recipe import Recipe
 from dokima.core.rows import Row
-from dokima.corpus.cleaning import drop_duplicates, drop_overlap, mend, trainable, withhold
+from dokima.corpus.cleaning import drop_duplicates, drop_overlap, drop_shared_runs, mend, trainable, withhold
 from dokima.corpus.external import Outside, read_outside
 from dokima.corpus.obfuscate import obfuscate
 from dokima.corpus.paraphrase import paraphrase
@@ -86,9 +86,12 @@ def _trim(rows: list[Row], blueprint: Blueprint, tally: Tally) -> list[Row]:
             rows = tally.drop_ids(
                 rows, Trimmer(rows, blueprint.seed).unbalanced(key, tolerance), f"{name} balance"
             )
-    # Dropping a derived row frees its seed to be dropped in turn.
-    while excess := Trimmer(rows, blueprint.seed).over_quota(blueprint.families, True):
-        rows = tally.drop_ids(rows, excess, "over quota")
+    # Dropping a derived row frees its seed to be dropped in turn, and makes the runs that it held rarer.
+    before = None
+    while len(rows) != before:
+        before, rows = len(rows), drop_shared_runs(rows, tally)
+        while excess := Trimmer(rows, blueprint.seed).over_quota(blueprint.families, True):
+            rows = tally.drop_ids(rows, excess, "over quota")
     return rows
 
 
