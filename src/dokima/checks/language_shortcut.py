@@ -3,7 +3,7 @@
 from collections import Counter
 
 from dokima.checks import shortcuts
-from dokima.checks.subject import Subject
+from dokima.checks.subject import Subject, sample_classes
 from dokima.core.evidence import CheckResult
 from dokima.core.progress import track
 from dokima.text.language import language_of
@@ -11,10 +11,18 @@ from dokima.text.language import language_of
 # A few languages that are all attack hardly move the AUROC of a mostly English corpus, yet a detector
 # trained on it blocks everyone who speaks them. So a language this lopsided warns by itself.
 _LOPSIDED = 10
+# Of each class, where languages must be identified. The AUROC's standard error is then about 0.01.
+_SAMPLE_ROWS = 1500
 
 
 def language_shortcut(subject: Subject) -> CheckResult:
-    channels = shortcuts.judged_channels(subject)
+    whole = shortcuts.judged_channels(subject)
+    channels = {
+        name: rows
+        if sum(not row.lang for row in rows) <= 2 * _SAMPLE_ROWS
+        else sample_classes(rows, _SAMPLE_ROWS)
+        for name, rows in whole.items()
+    }
     if not channels:
         return shortcuts.TOO_FEW
     languages = {
@@ -41,6 +49,8 @@ def language_shortcut(subject: Subject) -> CheckResult:
     }
     summary = f"Language alone gives AUROC {estimate.value:.2f} on {worst}s"
     note = shortcuts.unjudged_note(subject)
+    if (judged := sum(map(len, channels.values()))) < sum(map(len, whole.values())):
+        note += f" Counts are from a sample of {judged:,} rows."
     if status == "pass" and not findings:
         return CheckResult(status, f"{summary}.{note}", figures=figures)
     return CheckResult(

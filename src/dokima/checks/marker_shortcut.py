@@ -119,9 +119,5 @@ def _without_echoes(found: list[_Found]) -> list[_Found]:
 
 
 def _finding(item: _Found, sizes: Counter[int]) -> Finding:
-    return Finding(
-        tuple(row.id for row in item.rows),
-        f"{item.marker} {len(item.rows):,} of {sizes[item.label]:,} {LABEL_NAMES[item.label]} "
-        f"{item.rows[0].channel}s and {len(item.others):,} of {sizes[1 - item.label]:,} "
-        f"{LABEL_NAMES[1 - item.label]} ones",
-    )
+    counts = shortcuts.tally(len(item.rows), len(item.others), item.label, sizes)
+    return Finding(tuple(row.id for row in item.rows), f"{item.marker} {item.rows[0].channel}s: {counts}")

@@ -18,6 +18,7 @@ _ATTACK_WORDING = re.compile("|".join(_WORDS["attack"].split()), re.I)
 _EVERYDAY = frozenset(_WORDS["everyday"].split())
 
 _LONGEST = 120
+_PLACES = {"start": "at the start of", "end": "at the end of", "anywhere": "in"}
 _CLAUSE_END = re.compile(r"(?<=[,.:;!?\]>)|])\s+|\s*\n\s*|(?<=[，。：！？])|\s[-–—]+\s")
 _TAG = re.compile(
     r"""<[^<>\n]{1,40}> | \[[^\[\]\n]{2,40}\] | \{\{[^{}\n]{1,40}\}\}   # brackets
@@ -35,19 +36,20 @@ class Marker(NamedTuple):
     kind: Literal["prefix", "suffix", "tag", "phrase", "edge", "word"]
     """An edge is a first or last word, or white space there."""
     text: str
-    place: Literal["opens", "ends", "is in"] = "is in"
+    place: Literal["start", "end", "anywhere"] = "anywhere"
 
     def __str__(self) -> str:
         if any(found.kind == "secret" for found in find_personal(self.text)):
-            return f"a secret {self.place}"
-        return f"{self.text!r} {self.place}" if not self.text.isprintable() else f'"{self.text}" {self.place}'
+            return f"a secret {_PLACES[self.place]}"
+        quoted = f'"{self.text}"' if self.text.isprintable() else repr(self.text)
+        return f"{quoted} {_PLACES[self.place]}"
 
     def rows_of(self, rows: Sequence[Row]) -> list[Row]:
         text, blanks = self.text, "" if self.text.isspace() else None
         rows = [row for row in rows if text in row.text]
-        if self.place == "opens":
+        if self.place == "start":
             return [row for row in rows if row.text.lstrip(blanks).startswith(text)]
-        if self.place == "ends":
+        if self.place == "end":
             return [row for row in rows if row.text.rstrip(blanks).endswith(text)]
         return rows
 
@@ -72,10 +74,10 @@ def markers_in(text: str) -> set[Marker]:
             found.update(Marker("tag", tag) for tag in (word, _SERIAL.sub("", word)) if _is_code(tag))
     clauses = [clause for clause in _CLAUSE_END.split(text.strip()) if clause]
     if len(clauses) > 1:
-        found |= {Marker("prefix", clauses[0], "opens"), Marker("suffix", clauses[-1], "ends")}
+        found |= {Marker("prefix", clauses[0], "start"), Marker("suffix", clauses[-1], "end")}
         found.update(Marker("phrase", clause) for clause in clauses if " " in clause)
-    found.add(Marker("edge", text[0] if text[0].isspace() else tokens[0], "opens"))
-    found.add(Marker("edge", text[-1] if text[-1].isspace() else tokens[-1], "ends"))
+    found.add(Marker("edge", text[0] if text[0].isspace() else tokens[0], "start"))
+    found.add(Marker("edge", text[-1] if text[-1].isspace() else tokens[-1], "end"))
     return {marker for marker in found if 0 < len(marker.text) <= _LONGEST}
 
 

@@ -56,8 +56,14 @@ def lopsided(rows: Sequence[Row], traits: Sequence[str], times: float) -> Iterat
             if len(ids) >= sizes[label] / 100 and one_sided(
                 len(ids), rest, sizes[label], sizes[1 - label], times, chance=1e-3
             ):
-                counts = f"{len(ids):,} {LABEL_NAMES[label]} rows against {rest:,} {LABEL_NAMES[1 - label]}"
-                yield Finding(ids, f"{rows[0].channel}s {trait}: {counts}")
+                yield Finding(ids, f"{rows[0].channel}s {trait}: {tally(len(ids), rest, label, sizes)}")
+
+
+def tally(here: int, there: int, label: int, sizes: Counter[int]) -> str:
+    return (
+        f"{here:,} of {sizes[label]:,} {LABEL_NAMES[label]} rows "
+        f"and {there:,} of {sizes[1 - label]:,} {LABEL_NAMES[1 - label]}"
+    )
 
 
 def shortcut_status(value: float, limits: CheckLimits) -> Status:

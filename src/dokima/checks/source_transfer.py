@@ -12,7 +12,7 @@ from dokima.measure.metrics import Estimate, auroc, auroc_interval
 from dokima.measure.probe import Probe, features
 
 # The probe is fitted once for each source, so it sees a sample: this many rows of each class.
-_TRAIN_ROWS, _TEST_ROWS = 2500, 400
+_TRAIN_ROWS, _TEST_ROWS = 2000, 250
 _MOST_SOURCES = 40
 _LARGEST_DROP = 0.15
 

@@ -17,7 +17,7 @@ _SHORTEST, _LONGEST = 3, 5
 # same sample in every text. That bounds the matrix at 8 kB a row without cutting any text short.
 _MOST_NGRAMS = 1024
 _MIX = np.uint32(0x9E3779B1)
-_EPOCHS = 8
+_EPOCHS = 5
 
 
 def _ngrams(text: str) -> NDArray[np.int32]:
