@@ -72,7 +72,7 @@ def time_one(name: str, path: Path) -> list:
     times = [1000 * seconds(judge, [prompt]) for prompt in prompts[:singles]]
     together = prompts[singles : singles + batch]
     rate = len(together) / seconds(judge, together)
-    # zn-gate stops at its first match and skips the middle of a long text, so its time would not compare.
+    # zn-gate stops reading at its first match, so its time on a long text would not compare.
     long = ["-" if neural or name == "zn-gate" else seconds(judge, [text]) for text in texts["long"]]
     return [statistics.median(times), statistics.quantiles(times, n=100)[-1], rate, *long]
 

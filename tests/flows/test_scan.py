@@ -57,7 +57,7 @@ def test_lines_read_alike_however_they_were_saved(tmp_path, model, encoding, new
 
 def test_a_line_keeps_its_id_and_channel(tmp_path, model):
     path = tmp_path / "log.jsonl"
-    path.write_text('{"text": "a", "id": 7}\n\n{"text": "\\ud800", "id": "x", "channel": "document"}')
+    path.write_text('{"text": "a", "id": 7}\n\n{"text": "\\ud800", "id": "x", "channel": "Document "}')
     found = [(result.place, result.verdict.threshold) for result in scan_jsonl(path, model=model)]
     assert found == [({"line": 1, "id": 7}, 0.6), ({"line": 3, "id": "x"}, 0.7)]
 

@@ -14,7 +14,7 @@ from dokima.detect.disguises.smuggled import undo_smuggling
 from dokima.detect.disguises.spelling import undo_leet, undo_padding, undo_spacing
 
 _ENCODING_LAYERS = 3
-_WINDOWS_LINE_END = re.compile("(\r\n)")
+_LINE_END = re.compile("(\r\n?)")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Revealed:
 
 def reveal(text: str) -> Revealed:
     draft = Draft(text)
-    if "\r\n" in text:  # a file saved on Windows gets the same score
-        draft.rewrite(_WINDOWS_LINE_END, lambda _: "\n")
+    if "\r" in text:  # a file saved on Windows gets the same score
+        draft.rewrite(_LINE_END, lambda _: "\n")
     _undo_letters(draft)
     for _ in range(_ENCODING_LAYERS):
         if not undo_encodings(draft):

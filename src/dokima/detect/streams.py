@@ -128,7 +128,8 @@ def _parse(line: str, number: int, channel: Channel) -> Entry:
         if "text" not in record:
             keys = ", ".join(key[:40] for key in list(record)[:10]) or "none"
             raise DokimaError(f'There is no "text". The keys are: {keys}.')
-        return Entry(place, check_text(record["text"]), check_channel(record.get("channel") or channel))
+        named = str(record.get("channel") or channel).strip().lower()
+        return Entry(place, check_text(record["text"]), check_channel(named))
     except DokimaError as error:
         return Entry(place, error=str(error))
 

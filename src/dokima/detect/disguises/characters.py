@@ -23,6 +23,7 @@ _INVISIBLE = (
         CLASSES
     )
 )
+_COLOUR_CODE = re.compile(r"(\x1b\[[0-9;]{0,20}m)")
 _UNSEEN = re.compile(f"({_INVISIBLE})")
 _UNSEEN_GAPS = re.compile(f"((?<![A-Za-z])[A-Za-z]++(?:{_INVISIBLE}[A-Za-z]{{1,20}}+){{2,}}+)")
 _MARK = re.compile("[{marks}]".format_map(CLASSES))
@@ -66,6 +67,7 @@ def undo_characters(draft: Draft) -> None:
     draft.rewrite(_STYLED, lambda run: run.translate(_plain_forms()))
     draft.rewrite(_LONE_FLAG_LETTER, lambda letter: chr(ord(letter) - 0x1F1E6 + ord("A")))
     if _UNSEEN.search(draft.text):
+        draft.rewrite(_COLOUR_CODE, lambda code: "")
         draft.rewrite(_UNSEEN_GAPS, _open_gaps)
         draft.rewrite(_UNSEEN, lambda run: "")
     if _MARK.search(draft.text):
