@@ -117,7 +117,7 @@ def as_text(value: object) -> str:
 
 def strings(table: pa.Table, name: str) -> pa.ChunkedArray:
     """A column as Arrow text with no nulls. A column that is already so is not copied."""
-    column = table[name]
+    column = table[name].cast(pa.string()) if pa.types.is_integer(table[name].type) else table[name]
     if column.type in (pa.string(), pa.large_string()) and not holds_json(table, name):
         return column.fill_null("") if column.null_count else column
     return pa.chunked_array([pa.array(map(as_text, values(table, name)), pa.large_string())])
