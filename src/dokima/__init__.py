@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dokima.flows.evaluate import evaluate as evaluate
     from dokima.flows.split import split as split
     from dokima.flows.translate import translate as translate
+    from dokima.flows.train import train_detector as train_detector
     from dokima.flows.verify import verify as verify
     from dokima.serve.server import run_server as run_server
 
@@ -28,6 +29,7 @@ _HOMES = {
     "init": "dokima.flows.blueprints",
     "lock": "dokima.flows.blueprints",
     "translate": "dokima.flows.translate",
+    "train_detector": "dokima.flows.train",
     "verify": "dokima.flows.verify",
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",

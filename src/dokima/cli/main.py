@@ -17,6 +17,7 @@ from dokima.cli.serve import serve
 from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
 from dokima.cli.translate import translate
+from dokima.cli.train import train
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 
@@ -30,6 +31,7 @@ app.command()(build)
 app.command()(init)
 app.command()(lock)
 app.command()(verify)
+app.command()(train)
 app.command()(scan)
 app.command()(serve)
 app.command()(calibrate)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dokima.core.errors import DokimaError
 from dokima.core.progress import track
 from dokima.core.rows import ATTACK, Channel, Row, Span
 from dokima.detect.reveal import reveal
@@ -35,6 +36,8 @@ def divide(rows: Sequence[Row], hold_out: Collection[str]) -> Parts:
             parts.validation.append(row)
         elif row.provenance.get("carrier_source") not in hold_out:
             parts.train.append(row)
+    if len({row.label for row in parts.train}) < 2:
+        raise DokimaError("Without the sources in sweep.hold_out, the train split lacks a class.")
     return parts
 
 
