@@ -48,9 +48,8 @@ def translate(
     else:
         say(str(result.estimate) if dry_run else f"Added {result.added:,}, and spent {result.spent:,.4f}.")
         rejected = sum(result.rejected.values())
-        say(
-            f"{result.cache}: {result.translated:,} translated, {rejected:,} rejected, {result.missing:,} missing."
-        )
+        counts = f"{result.translated:,} translated, {rejected:,} rejected, {result.missing:,} missing"
+        say(f"{result.cache}: {counts}.")
         if rejected:
             reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.rejected.items())
             say(f"Rejected: {reasons}. A build leaves these out; --retry-rejected asks again.")
