@@ -29,7 +29,8 @@ class Door:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         started, body = time.perf_counter(), _Body(receive)
 
         async def counted(message: Message) -> None:

@@ -1,5 +1,8 @@
 """How uvicorn is set up."""
 
+import time
+from types import FrameType
+
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -29,6 +32,16 @@ class _Protocol(HttpToolsProtocol):
         super().on_message_complete()
 
 
+class _Server(uvicorn.Server):
+    _echoes_until = 0.0
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A second Ctrl-C drops what is in flight. But a launcher that forwards signals makes two of one."""
+        if time.monotonic() > self._echoes_until:
+            self._echoes_until = time.monotonic() + 0.5
+            super().handle_exit(sig, frame)
+
+
 def server_for(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
@@ -41,4 +54,4 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         proxy_headers=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
-    return uvicorn.Server(config)
+    return _Server(config)

@@ -1,0 +1,20 @@
+# A LiteLLM proxy with dokima in front of every model. See docs/integrations.md.
+model_list:
+  - model_name: mock # put your own models here
+    litellm_params:
+      model: openai/mock
+      api_base: os.environ/DOKIMA_URL # never called, and keeps the mock on this machine
+      api_key: unused
+      mock_response: The model was reached.
+
+guardrails:
+  - guardrail_name: dokima
+    litellm_params:
+      guardrail: generic_guardrail_api
+      mode: pre_call
+      default_on: true # without this, it runs only for callers who ask for it
+      api_base: os.environ/DOKIMA_URL
+      api_key: os.environ/DOKIMA_API_KEY
+
+general_settings:
+  master_key: os.environ/LITELLM_MASTER_KEY

@@ -1,0 +1,51 @@
+"""Build one file that holds `scan`, `serve`, the fast tier and Python itself."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from dokima.core.errors import DokimaError, require_extra
+from dokima.core.files import PACKAGE_DATA, replacing
+
+DATA = ("detect", "text", "models/fast")
+LEFT_OUT = (
+    *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "tables", "train")),
+    *("numba", "pyarrow", "scipy", "sklearn", "pandas", "py3langid", "httpx", "huggingface_hub", "jinja2"),
+    *("onnx", "onnxruntime", "tokenizers", "torch", "transformers", "dask", "distributed", "boto3"),
+    # Imported by libraries only if they happen to be installed.
+    *("mypy", "pytest", "hypothesis", "setuptools", "aiohttp", "twisted", "tkinter", "yaml", "PIL", "pip"),
+)
+
+
+def build(out: Path) -> None:
+    require_extra("executable", "PyInstaller", "fastapi_offline", "httptools", "prometheus_client", "uvicorn")
+    from PyInstaller.__main__ import run
+
+    with replacing(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as work:
+        run(
+            [
+                str(Path(__file__).with_name("executable_main.py")),
+                *("--onefile", "--name=dokima", "--noupx", "--log-level=WARN"),
+                *("--python-option=X utf8", f"--paths={PACKAGE_DATA.parents[1]}"),
+                *(f"--{place}={work}" for place in ("workpath", "specpath")),
+                f"--distpath={work}/dist",
+                "--collect-data=fastapi_offline",
+                *(f"--add-data={PACKAGE_DATA / name}:dokima/data/{name}" for name in DATA),
+                *(f"--exclude-module={name}" for name in LEFT_OUT),
+            ]
+        )
+        [built] = Path(work, "dist").iterdir()
+        built.replace(scratch)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("dist/dokima"), help="default: dist/dokima")
+    out = parser.parse_args().out.resolve()
+    if out.is_dir():
+        parser.error(f"{out} is a folder. Name the file to write.")
+    try:
+        build(out)
+    except DokimaError as error:
+        parser.exit(2, f"error: {error}\n")
+    print(f"{out} ({out.stat().st_size / 1e6:.0f} MB)")
