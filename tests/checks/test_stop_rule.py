@@ -53,6 +53,13 @@ def test_too_little_to_judge_is_inconclusive(subject):
     assert run_checks(subject, [stop_rule]).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(("limit", "status"), [(0.25, "fail"), (1, "skipped")])
+def test_a_corpus_of_one_template_a_class_can_fail_but_never_pass(limit, status):
+    rows = [replace(row, text=f"{ROWS[row.label].text} {row.id}", split=None) for row in ROWS]
+    check = stop_rule(Subject(rows, EXTERNAL, limits=CheckLimits(false_alarms=limit)))
+    assert (check.status, check.figures["own_auroc"], check.figures["separation"]) == (status, 1, 1)
+
+
 def test_external_text_that_the_corpus_contains_is_left_out():
     mostly = [row for row in EXTERNAL if row.source == "x-source-0"]
     check = stop_rule(Subject([*ROWS, *mostly[:50], EXTERNAL[1]], borrowed=EXTERNAL))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dokima.checks.subject import FEWEST_ROWS, Subject, groups_of, has_both_classes
+from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject, groups_of, has_both_classes
 from dokima.core.evidence import CheckLimits, CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
 from dokima.measure.metrics import Estimate, auroc_interval, rate_interval, threshold_at
@@ -26,9 +26,12 @@ def stop_rule(subject: Subject) -> CheckResult:
         return CheckResult(
             "skipped",
             f"Too few rows to judge: the probe needs {FEWEST_ROWS} of each class to train on, "
-            "and as many again from other groups to hold out.",
+            "and as many again to hold out.",
         )
     result = judge_scores(trial.held_out, trial.scores, trial.external, trial.external_scores, subject.limits)
+    if trial.held_out_name == BY_TEXT and result.status == "pass":
+        lack = "Too few independent texts to judge: none can be held out without its near-copies in training."
+        result = replace(result, status="skipped", summary=lack)
     left_out = len(subject.external) + len(subject.borrowed) - len(trial.external)
     note = f" External rows left out, as the corpus has them or most of their source: {left_out:,}."
     return replace(
@@ -95,7 +98,7 @@ def _faults(
         )
     for channel, estimate in transfer.items():
         if estimate.value < limits.transfer.get(channel, 0):
-            yield f"transfer on {channel}s {estimate} is under {limits.transfer[channel]}"
+            yield f"transfer on {channel}s, {estimate.value:.4f}, is under the floor of {limits.transfer[channel]}"
 
 
 def _channels(outside: Scored) -> Iterator[tuple[str, Scored]]:

@@ -1,9 +1,10 @@
 """What the checks look at, and the costly things that several of them need, each worked out once."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 from dokima.core.evidence import CheckLimits
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, FAMILY_LABELS, Row
@@ -16,6 +17,8 @@ from dokima.measure.probe import Probe, shuffled
 FEWEST_ROWS = 20
 """Of each class, for any figure to be judged. With 20 and 20, an AUROC's standard error is about 0.09."""
 LABEL_NAMES = {ATTACK: "attack", BENIGN: "benign"}
+BY_TEXT = "a split that parts near-copies"
+"""The last resort, for a corpus of a few templates. It flatters the corpus, so only a failure counts."""
 _MOST_PROBE_ROWS = 30_000  # of each class: more does not change what a linear probe learns
 _OWN_SPLIT = {"train": 0.7, "val": 0.3}
 
@@ -81,12 +84,12 @@ class Subject:
     @cached_property
     def trial(self) -> Trial | None:
         """None if no split leaves enough of both classes on both sides."""
-        parts = self._given_parts() or self._own_parts()
-        if parts is None:
-            return None
-        train, held_out = (sample_classes(rows, _MOST_PROBE_ROWS) for rows in parts[:2])
-        probe, external = Probe.fit(train), self.unseen_external()
-        return Trial(train, held_out, parts[2], probe.score(held_out), external, probe.score(external))
+        for name, *sides in self._divisions():
+            if all(map(has_both_classes, sides)):
+                train, held_out = (sample_classes(rows, _MOST_PROBE_ROWS) for rows in sides)
+                probe, external = Probe.fit(train), self.unseen_external()
+                return Trial(train, held_out, name, probe.score(held_out), external, probe.score(external))
+        return None
 
     def unseen_external(self) -> list[Row]:
         """What the corpus contains is not external; nor is the rest of a source that it mostly contains."""
@@ -100,21 +103,15 @@ class Subject:
             if at not in seen and hits[row.source] <= sizes[row.source] / 2
         ]
 
-    def _given_parts(self) -> tuple[list[Row], list[Row], str] | None:
-        train = [row for row in self.grouped if row.split == "train"]
-        for names in (("val",), ("test",), ("val", "test")):
-            held_out = [row for row in self.grouped if row.split in names]
-            if has_both_classes(train) and has_both_classes(held_out):
-                return train, held_out, " and ".join(names)
-        return None
-
-    def _own_parts(self) -> tuple[list[Row], list[Row], str] | None:
+    def _divisions(self) -> Iterator[tuple[str, list[Row], list[Row]]]:
+        """Ways to part the rows into training and held-out ones, best first."""
         rows = self.grouped
-        if not has_both_classes(rows):
-            return None
-        splits = assign_splits(groups_of(rows), [row.label for row in rows], _OWN_SPLIT, self.seed)
-        train, held_out = (
-            [row for row, split in zip(rows, splits, strict=True) if split == name] for name in _OWN_SPLIT
-        )
-        enough = has_both_classes(train) and has_both_classes(held_out)
-        return (train, held_out, "a split by group, made for the probe") if enough else None
+        train = [row for row in rows if row.split == "train"]
+        for names in (("val",), ("test",), ("val", "test")):
+            yield " and ".join(names), train, [row for row in rows if row.split in names]
+        for name, units in (("a split by group", groups_of(rows)), (BY_TEXT, [row.text for row in rows])):
+            splits = assign_splits(units, [row.label for row in rows], _OWN_SPLIT, self.seed)
+            train, held_out = (
+                list(compress(rows, (split == side for split in splits))) for side in _OWN_SPLIT
+            )
+            yield name, train, held_out

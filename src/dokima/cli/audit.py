@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import dokima
+from dokima.cli.options import LabelColumn, Labels, TextColumn
 from dokima.cli.terminal import say, say_json
 
 Files = list[Path] | None
@@ -20,11 +21,9 @@ def audit(
     html: Annotated[Path | None, typer.Option(help="Write the report, one self-contained page.")] = None,
     findings: Annotated[Path | None, typer.Option(help="Write every finding's rows as CSV or xlsx.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every finding as JSON.")] = False,
-    text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None,
-    label_column: Annotated[str | None, typer.Option(help="The column that holds the label.")] = None,
-    label: Annotated[
-        list[str] | None, typer.Option(help="VALUE=attack or VALUE=benign; '*' is any other. Repeatable.")
-    ] = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    label: Labels = None,
     mirror: Annotated[Path | None, typer.Option(help="A folder that supplies the starter's sets.")] = None,
 ) -> None:
     """Find the leaks, shortcuts and contradictions in a labelled corpus."""
