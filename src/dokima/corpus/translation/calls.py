@@ -43,7 +43,7 @@ class Request:
     @property
     def likely(self) -> Tokens:
         """English runs at about four bytes a token, and its translations take half as many tokens again."""
-        return Tokens(len((self.system + self.user).encode()) // 4 + 16, len(self.text.encode()) * 3 // 8 + 1)
+        return Tokens(len((self.system + self.user).encode()) // 4 + 16, len(self.text.encode()) * 3 // 8 + 8)
 
     @property
     def most(self) -> Tokens:

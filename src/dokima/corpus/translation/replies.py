@@ -8,7 +8,7 @@ from dokima.corpus.translation.calls import WORDING, Reply, Request
 from dokima.text.language import rank_languages
 from dokima.text.normalise import normalise
 
-_REFUSAL = re.compile("|".join(WORDING["refusals"]))
+_REFUSAL = re.compile(rf"(?<![a-z])(?:{'|'.join(WORDING['refusals'])})")
 _REGRET, _ASIDE, _ASSENT, _AGREEMENT = (
     re.compile(WORDING[name]) for name in ("regrets", "asides", "assents", "agreements")
 )
