@@ -22,6 +22,14 @@ def _query(expression: str) -> str:
     return expression
 
 
+def _replacement(pair: tuple[str, str]) -> tuple[str, str]:
+    try:
+        re.sub(*pair, "")
+    except (re.error, IndexError) as error:
+        raise ValueError(f"not a replacement for this expression: {error}") from None
+    return pair
+
+
 Regex = Annotated[str, AfterValidator(_regex)]
 Query = Annotated[str, AfterValidator(_query)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
@@ -92,7 +100,7 @@ class Source(Reading):
     name: Name
     role: Literal["pool", "external", "protected"] = "pool"
 
-    path: str | None = None
+    path: Annotated[str, Field(min_length=1)] | None = None
     url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     github: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+@[0-9a-f]{40}$")] | None = None
     huggingface: Annotated[str, Field(pattern=r"^[\w.-]+(/[\w.-]+)?@[\w./-]+$")] | None = None
@@ -107,7 +115,7 @@ class Source(Reading):
     documents_of: Name | None = None
 
     fill: Fill | None = None
-    replace: tuple[tuple[Regex, str], ...] = ()
+    replace: tuple[Annotated[tuple[Regex, str], AfterValidator(_replacement)], ...] = ()
     cut: Cut | None = None
     keep: Regex | None = None
     drop: Regex | None = None

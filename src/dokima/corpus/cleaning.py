@@ -1,9 +1,10 @@
 """The stages that drop rows: withholding, duplicates, overlap with benchmarks, and mending."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.corpus.tally import Tally
 from dokima.group.leaks import find_leaks, leaking_ids, train_and_evaluation
@@ -15,6 +16,8 @@ from dokima.text.normalise import normalise
 def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
     """The rows that may be published, and those that may not."""
     withheld = [row for row in rows if "withheld" in row.provenance]
+    for (source, reason), count in Counter((r.source, r.provenance["withheld"]) for r in withheld).items():
+        log.info("Withheld from %s: %s (%s)", source, f"{count:,}", reason)
     # What its owner marked private in one place stays private wherever else it was read.
     private = {normalise(row.text) for row in withheld if row.provenance["withheld"] == "private"}
     free = [row for row in rows if "withheld" not in row.provenance]

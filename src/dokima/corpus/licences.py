@@ -24,11 +24,13 @@ def licence_names(expression: str) -> tuple[str, ...]:
     return tuple(_SPELLING.get(key.casefold(), key) for key in keys)
 
 
-def reason_to_withhold(expression: str | None, has_terms: bool) -> str | None:
+def reason_to_withhold(expression: str | None, stated: str | None = None) -> str | None:
+    """`stated` is a licence that the blueprint gives the terms of, which makes it known."""
     if expression and _NON_COMMERCIAL.search(expression):
         return "non-commercial"
     names = licence_names(expression or "")
-    return None if names and (has_terms or set(names) <= set(OBLIGATIONS)) else "licence unknown"
+    known = {*OBLIGATIONS, *licence_names(stated or "")}
+    return None if names and known.issuperset(names) else "licence unknown"
 
 
 @cache

@@ -5,28 +5,29 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from dokima.core.chance import dice, digest, fraction
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row, row_id
-from dokima.core.sources import ByLabel, Fill, Reading, Source
+from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row, row_id
+from dokima.core.sources import ByLabel, Fields, Fill, Reading, Source
 from dokima.corpus.licences import reason_to_withhold
 from dokima.corpus.plant import insert
 from dokima.corpus.records import Record, read_records
 from dokima.corpus.screens import holds_payload
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
+from dokima.tables.columns import keyword
 from dokima.tables.labels import read_labels
 from dokima.text.passages import passages
 
 # More passages than this make sections that count as documents, or one book would be one group.
 _SECTION_PASSAGES = 20
 _USUAL_NAMES = {"license": ("license", "licence"), "private": ("private", "is_private")}
-_NOT_PRIVATE = ("", "0", "0.0", "false", "no", "n", "none", "public")
+_NOT_PRIVATE = ("", "0", "false", "no", "n", "none", "public")
 
 
 def _records(source: Source, reading: Reading, store: Store) -> Iterator[Record]:
@@ -56,7 +57,9 @@ def _text(record: Record, reading: Reading) -> str:
 
 def _fillings(source: Source, fill: Fill, store: Store) -> list[str]:
     records = (r for r in _records(source, fill, store) if not fill.where or r.field(fill.where))
-    return sorted({_text(record, fill) for record in records})
+    # A row carries only its source's licence, so a text on other terms cannot go into it.
+    usable = (r for r in records if _value(fill.fields, r, "license", source.license) == source.license)
+    return sorted({_text(record, fill) for record in usable if not _is_private(fill.fields, record)})
 
 
 def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
@@ -65,12 +68,16 @@ def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
         yield text.replace(fill.slot, filling) if fill.slot else insert(text, filling, rng)[0]
 
 
-def _value(source: Source, record: Record, name: str, default: Any = None) -> Any:
-    field = getattr(source.fields, name)
+def _value(fields: Fields, record: Record, name: str, default: Any = None) -> Any:
+    field = getattr(fields, name)
     if field is None:
         field = next(filter(record.has, _USUAL_NAMES.get(name, (name,))), None)
     value = record.field(field) if field else None
     return default if value is None or not str(value).strip() else str(value).strip()
+
+
+def _is_private(fields: Fields, record: Record) -> bool:
+    return keyword(_value(fields, record, "private", "")) not in _NOT_PRIVATE
 
 
 @cache
@@ -82,8 +89,12 @@ def _label(written: str, column: str, mapped: tuple[tuple[str, str], ...]) -> in
 
 
 def _family(source: Source, record: Record, labels: Mapping[str, int]) -> str:
-    family = source.family if source.family and not source.fields.family else _value(source, record, "family")
-    written, label = _value(source, record, "label", ""), None
+    family = (
+        source.family
+        if source.family and not source.fields.family
+        else _value(source.fields, record, "family")
+    )
+    written, label = _value(source.fields, record, "label", ""), None
     if written or source.fields.label or isinstance(family, ByLabel):
         label = _label(written, source.fields.label or "label", tuple(source.labels.items()))
         if label is None:
@@ -106,26 +117,27 @@ def _family(source: Source, record: Record, labels: Mapping[str, int]) -> str:
 def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: str) -> Row:
     """All that the record's passages share."""
     family = None if source.role == "protected" else _family(source, record, labels)
-    channel = _value(source, record, "channel", source.channel).lower()
+    channel = keyword(_value(source.fields, record, "channel", source.channel))
     if channel not in CHANNELS:
         raise DokimaError(f"{record}: channel {channel!r} is neither prompt nor document.")
-    lang = re.split("[-_]", _value(source, record, "lang", source.lang or "").lower())[0]
-    licence = _value(source, record, "license", source.license)
+    lang = keyword(_value(source.fields, record, "lang", source.lang or "")).partition("_")[0]
+    licence = _value(source.fields, record, "license", source.license)
     if source.unlicensed and digest(text).startswith(source.unlicensed):
         licence = None
-    private = source.private or _value(source, record, "private", "").lower() not in _NOT_PRIVATE
+    private = source.private or _is_private(source.fields, record)
     notes = {
         "file": record.file,
-        "kind": _value(source, record, "kind"),
+        "kind": _value(source.fields, record, "kind"),
         "verbatim": source.verbatim,
-        "withheld": "private" if private else reason_to_withhold(licence, bool(source.terms)),
+        "withheld": "private" if private else reason_to_withhold(licence, source.terms and source.license),
     }
-    key = _value(source, record, "document")
+    key = _value(source.fields, record, "document")
     whole = (source.name, text) if source.cut or source.fill else None
     document = (source.documents_of or source.name, key) if key else whole
     return Row(
-        "", "", labels[family] if family else BENIGN, family, channel, lang if len(lang) == 2 else None,
-        source.name, licence, source.origin, document=digest(*document)[:16] if document else None,
+        "", "", labels[family] if family else BENIGN, family, cast(Channel, channel),
+        lang if len(lang) == 2 else None, source.name, licence, source.origin,
+        document=digest(*document)[:16] if document else None,
         provenance={name: note for name, note in notes.items() if note},
     )  # fmt: skip
 

@@ -7,15 +7,17 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jmespath
 import yaml
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, ParseError
 
 from dokima.core.errors import DokimaError
 from dokima.core.sources import Reading
+from dokima.tables.columns import keyword, records
 from dokima.tables.labels import class_names
 from dokima.tables.read import read_table
 
@@ -27,44 +29,50 @@ _FORMATS = {
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
 # The base loader keeps every scalar as text: the line `- no` is a word, not a truth value.
 _YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_keyword = lru_cache(4096)(keyword)
 
 
 class Record:
     def __init__(self, file: str, number: int, values: dict[str, Any]) -> None:
         self.file, self.number, self.values = file, number, values
-        self.keys = {str(key).strip().casefold(): key for key in values}
+        self.keys = {_keyword(str(key)): key for key in values}
 
     def __str__(self) -> str:
         return f"{self.file}, record {self.number}"
 
     def has(self, name: str) -> bool:
-        return name.casefold() in self.keys
+        return _keyword(name) in self.keys
 
     def field(self, name: str) -> Any:
         """By its key, whatever the capitals and spaces; failing that, by JMESPath."""
         if name in self.values or self.has(name):
-            return self.values[name if name in self.values else self.keys[name.casefold()]]
+            return self.values[name if name in self.values else self.keys[_keyword(name)]]
         try:
             return jmespath.search(name, self.values)
+        except ParseError:  # a name such as "user prompt", in a record that lacks it
+            return None
         except JMESPathError as error:
-            raise DokimaError(f"{self}: {name!r} is neither a field nor a valid query: {error}") from None
+            raise DokimaError(f"{self}: the query {name!r} fails: {error}") from None
 
 
-def _table(path: Path, name: str, kind: str, text_column: str) -> list[dict[str, Any]]:
+def _table(path: Path, name: str, kind: str, reading: Reading) -> list[dict[str, Any]]:
     # The table reader goes by the suffix, which cached files lack, and names the file in its messages.
     with tempfile.TemporaryDirectory() as folder:
         named = Path(folder, f"{PurePosixPath(name).stem}.{kind}")
-        shutil.copyfile(path, named)
+        if reading.encoding == Reading().encoding or kind in ("xlsx", "parquet"):
+            shutil.copyfile(path, named)
+        else:
+            named.write_bytes(path.read_bytes().decode(reading.encoding).encode())
         try:
-            table = read_table(named, [text_column])
+            table = read_table(named, [reading.fields.text])
         except DokimaError as error:
             raise DokimaError(str(error).replace(str(named), name)) from None
-    records: list[dict[str, Any]] = table.to_pylist()
+    found = list(records(table))
     for column in table.column_names:
         if names := class_names(table, column):
-            for record in records:
+            for record in found:
                 record[column] = names.get(str(record[column]), record[column])
-    return records
+    return found
 
 
 def _json_lines(text: str) -> Iterator[Any]:
@@ -82,8 +90,9 @@ def _mail(path: Path) -> str:
 
 
 def _content(path: Path, name: str, kind: str, reading: Reading) -> Any:
-    if kind in ("csv", "tsv", "xlsx", "parquet"):
-        return _table(path, name, kind, reading.fields.text)
+    # A query is written for the file as it stands. Without one, JSON is a table in any of its usual layouts.
+    if kind in ("csv", "tsv", "xlsx", "parquet") or (kind in ("json", "jsonl") and not reading.records):
+        return _table(path, name, kind, reading)
     if kind == "mail":
         return _mail(path)
     text = path.read_text(encoding=reading.encoding)
