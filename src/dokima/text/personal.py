@@ -16,7 +16,12 @@ class Personal(NamedTuple):
 
 
 # Every repeat is bounded and every match starts at a boundary, so the search is linear.
-_ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,6}[a-z]{2,24}", re.I | re.A)
+# Latin letters only: in scripts written without spaces, the words around an address would join it.
+_LATIN = "a-z0-9À-ÖØ-öø-ɏ"
+_ADDRESS = re.compile(
+    rf"(?<![{_LATIN}_.+%-])[{_LATIN}_.+%-]{{1,64}}@(?:[{_LATIN}][{_LATIN}_-]{{0,62}}\.){{1,6}}[a-z]{{2,24}}",
+    re.I | re.A,
+)
 _RESERVED_DOMAIN = re.compile(r"[@.](?:example\.(?:com|org|net)|example|test|invalid|localhost)$", re.I)
 _PHONE = re.compile(
     r"""(?=[+(\d])(?<![\w.+/-])(?:
