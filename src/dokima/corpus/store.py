@@ -82,11 +82,11 @@ class Store:
         return locked
 
     def _first_sight(self, source: Source, name: str) -> str:
-        with replacing(self._cache / "unpinned") as scratch:
-            download(source, name, None, scratch)
+        self._cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._cache) as folder:
+            download(source, name, None, scratch := Path(folder, "download"))
             sha256 = file_sha256(scratch)
-            with replacing(self._cache / sha256) as copy:
-                shutil.copyfile(scratch, copy)
+            scratch.replace(self._cache / sha256)
         return sha256
 
     def _local(self, source: Source) -> dict[str, Path]:
@@ -97,7 +97,17 @@ class Store:
         if root.is_file():
             return {root.name: root}
         found = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
-        visible = {name: path for name, path in found.items() if "/." not in f"/{name}"}
+        # What an earlier build wrote here is no source: the withheld rows would come back unmarked.
+        built = tuple(
+            name.removesuffix("evidence/quotas.json")
+            for name in found
+            if name.endswith("/evidence/quotas.json")
+        )
+        visible = {
+            name: path
+            for name, path in found.items()
+            if "/." not in f"/{name}" and ".withheld/" not in name and not name.startswith(built)
+        }
         if not visible:
             raise DokimaError(f"Source {source.name}: there is no file at {root}.")
         return visible

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
-from dokima.core.files import cache_folder, file_sha256, replacing
+from dokima.core.files import file_sha256, replacing
+from dokima.core.locks import alone_in
 from dokima.core.rows import SPLITS, Row
 from dokima.release.manifest import MANIFEST, Manifest, read_manifest
 from dokima.release.parquet import corpus_digest, read_split, write_rows
@@ -51,12 +49,11 @@ def occupant(out: Path) -> Manifest | None:
 @contextmanager
 def claimed(out: Path) -> Iterator[Path]:
     """A scratch folder beside `out`, for this build alone. What a killed build left is cleared."""
+    # A finished release is renamed into place, which would fail or leave the shell in a deleted folder.
+    if out.is_mount() or Path.cwd().is_relative_to(out):
+        raise DokimaError(f"{out} is in use as a mount or the working folder. Give --out a new folder in it.")
     scratch, retired = (out.with_name(f".{out.name}.{word}") for word in ("partial", "replaced"))
-    try:
-        lock = FileLock(cache_folder() / "locks" / digest(out)).acquire(timeout=0)
-    except Timeout:
-        raise DokimaError(f"Another build is writing {out}.") from None
-    with lock:
+    with alone_in(out, "Another build is writing"):
         if retired.exists() and not out.exists():
             retired.rename(out)
         for leftover in (scratch, retired):
