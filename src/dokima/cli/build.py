@@ -41,7 +41,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Where blueprint.toml goes.
     say(f"Wrote {path}. Add your sources, then run: dokima build {path}")
 
 
-def lock(blueprint: Annotated[Path, typer.Argument(help="A TOML file.")]) -> None:
+def lock(blueprint: Annotated[str, typer.Argument(help="A TOML file.")]) -> None:
     """Pin a blueprint's remote files by SHA-256, in a lock file beside it."""
     say(f"Wrote {dokima.lock(blueprint)}")
 

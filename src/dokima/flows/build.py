@@ -1,6 +1,6 @@
 """`build`: from a blueprint to a frozen, audited release."""
 
-from dataclasses import dataclass
+import dataclasses
 from pathlib import Path
 
 from dokima.checks.run import run_checks
@@ -18,7 +18,7 @@ from dokima.release.freeze import freeze
 from dokima.release.manifest import Manifest, describe, read_manifest
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Build:
     folder: Path
     manifest: Manifest
@@ -47,6 +47,21 @@ def _check_splits(corpus: Corpus, blueprint: Blueprint) -> CheckResult:
     return CheckResult("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
 
 
+def _audit(corpus: Corpus, blueprint: Blueprint, subject: Subject) -> Audit:
+    checks = {
+        "quotas": check_quotas(corpus.rows, blueprint.families),
+        "splits": _check_splits(corpus, blueprint),
+        **run_checks(subject).checks,
+    }
+    # The checks' own advice names options of `audit`, which a build does not have.
+    if checks["stop_rule"].status == "skipped":
+        remedy = 'Add rows, and real text in sources with role = "external"; or set starter_external = true.'
+        checks["stop_rule"] = dataclasses.replace(checks["stop_rule"], remedy=remedy)
+    if checks["benchmark_overlap"].status == "skipped":
+        checks["benchmark_overlap"] = CheckResult("skipped", "There is no external or protected source.")
+    return Audit(len(corpus.rows), checks)
+
+
 def build(
     blueprint: str | Path = "starter",
     out: str | Path | None = None,
@@ -67,8 +82,7 @@ def build(
         corpus = complete(select(plan, store), recipe)
         log.info("Checking %s rows", f"{len(corpus.rows):,}")
         subject = subject_of(corpus, plan)
-        own = {"quotas": check_quotas(corpus.rows, plan.families), "splits": _check_splits(corpus, plan)}
-        audit = Audit(len(corpus.rows), {**own, **run_checks(subject).checks})
+        audit = _audit(corpus, plan, subject)
         freeze(scratch, describe(plan, corpus, store, audit.verdict == "pass"), subject, audit)
         for source in plan.sources:
             if source.role != "pool":

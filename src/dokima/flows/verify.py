@@ -38,7 +38,7 @@ def verify(release: str | Path) -> Audit:
     folder = Path(release)
     manifest = read_manifest(folder)
     # Uploading or cloning adds hidden files such as .gitattributes, which no loader reads as data.
-    changed = {name: fault for name, fault in differences(folder, manifest).items() if name[0] != "."}
+    changed = {name: fault for name, fault in differences(folder, manifest).items() if "/." not in f"/{name}"}
     faults = [f"{name} {fault}." for name, fault in changed.items()]
     faults += ["The build stopped, and published no data."] * (manifest.status == "stopped")
     checks = {"files": _result(faults, f"All {len(manifest.files)} files have their hashes.")}
@@ -50,4 +50,8 @@ def verify(release: str | Path) -> Audit:
         _manifest_faults(manifest, rows), "The digest and the counts match the rows."
     )
     subject = Subject(rows, families=manifest.families, limits=manifest.check_limits, release=True)
-    return Audit(len(rows), checks | dict(run_checks(subject, SEVEN).checks))
+    checks |= run_checks(subject, SEVEN).checks
+    checks["benchmark_overlap"] = CheckResult(
+        "skipped", "A release does not hold its evaluation sets. evidence/ has the build's own result."
+    )
+    return Audit(len(rows), checks)

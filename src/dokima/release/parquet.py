@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dokima.core.chance import digest
+from dokima.core.errors import DokimaError
 from dokima.core.rows import Row
 
 _NAMES = ("family", "channel", "lang", "source", "license", "origin", "seed", "carrier", "document", "group")
@@ -36,8 +37,12 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
 
 
 def read_split(path: Path, split: str) -> list[Row]:
+    try:
+        table = pq.read_table(path, columns=SCHEMA.names)
+    except pa.ArrowException as error:
+        raise DokimaError(f"{path} is not a release's data ({error}). Get the release again.") from None
     rows = []
-    for record in pq.read_table(path, columns=SCHEMA.names).to_pylist():
+    for record in table.to_pylist():
         record |= {
             "spans": tuple(map(tuple, record["spans"])),
             "provenance": json.loads(record["provenance"]),
