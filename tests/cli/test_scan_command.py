@@ -62,3 +62,11 @@ def test_calibrate_says_when_rows_are_too_few(dokima_command, model, tmp_path):
     done = dokima_command(*arguments, "--false-alarms", 0.1, "--json")
     assert done.returncode == 0
     assert json.loads(done.stdout)["channels"]["prompt"]["after"]["false_alarms"] <= 0.1
+
+
+def test_a_reader_that_leaves_early_is_not_taken_for_a_block(model):
+    command = [sys.executable, "-m", "dokima", "scan", "--jsonl", "-", "--model", model]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(b'{"text": "Hello"}\n')
+    assert process.returncode == 2

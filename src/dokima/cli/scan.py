@@ -80,16 +80,24 @@ def _show_all(results: Iterable["Scanned"], as_json: bool) -> int:
     counts: Counter[str] = Counter()
     for result in results:
         counts[result.verdict.verdict if result.verdict else "error"] += 1
-        if as_json:
-            say_json(result.to_json())
-        elif result.verdict:
-            _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
-        else:
-            say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")
-        sys.stdout.flush()
+        try:
+            _show(result, as_json)
+        except BrokenPipeError:  # as under `| head`; typer would exit with 1, which reads as a block
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 2
     if counts.total() != 1 or (as_json and counts["error"]):
         warn(f"{counts['allow']:,} allowed, {counts['block']:,} blocked, {counts['error']:,} not scanned")
     return 2 if counts["error"] else int(counts["block"] > 0)
+
+
+def _show(result: "Scanned", as_json: bool) -> None:
+    if as_json:
+        say_json(result.to_json())
+    elif result.verdict:
+        _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
+    else:
+        say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")
+    sys.stdout.flush()
 
 
 def _describe(verdict: "Verdict", text: str, prefix: str = "") -> None:
