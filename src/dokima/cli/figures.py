@@ -7,9 +7,9 @@ from dokima.cli.findings import show_checks
 from dokima.cli.terminal import printable, say
 from dokima.diagnose.evaluation import Evaluation
 from dokima.diagnose.figures import TITLES, Figures, lack, shown
-from dokima.diagnose.slices import Slice
+from dokima.diagnose.slices import Slice, largest
 
-_SLICES_SHOWN, _NAME_CHARS = 7, 30
+_SLICES_SHOWN, _NAME_CHARS = 6, 30
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
@@ -42,11 +42,10 @@ def _show_slices(slices: Mapping[str, Sequence[Slice]]) -> None:
             continue
         say(f"\n{'By ' + trait:{_NAME_CHARS + 8}}{'rows':>8}{'mean':>9}{'sd':>8}{'blocked':>9}")
         for label, side in LABEL_NAMES.items():
-            own = [each for each in found if each.label == label]
-            largest = sorted(own, key=lambda each: -each.rows)[:_SLICES_SHOWN]
-            for each in filter(largest.__contains__, own):
+            kept, rest = largest(found, label, _SLICES_SHOWN)
+            for each in kept:
                 name = printable(each.name).replace("\n", "\\n")[:_NAME_CHARS]
                 blocked = "-" if each.blocked is None else f"{each.blocked:.1%}"
                 say(f"{side}  {name:{_NAME_CHARS}}{each.rows:8,}{each.mean:9.3f}{each.sd:8.3f}{blocked:>9}")
-            if len(own) > _SLICES_SHOWN:
-                say(f"{side}  and {len(own) - _SLICES_SHOWN:,} smaller, in --json")
+            if rest:
+                say(f"{side}  and {rest:,} smaller, in --json")

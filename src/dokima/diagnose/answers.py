@@ -118,6 +118,8 @@ def _from_record(record: Any, asked: Collection[str]) -> Answer:
     score, label, verdict, cleared = (first(_FIELDS[r]) for r in ("score", "label", "verdict", "cleared"))
     if first(["error"]):
         return Answer(failure="the answer holds an error")
+    if score is None and isinstance(verdict, float):  # as in {"injection": 0.93, "safe": 0.07}
+        return read_answer(verdict)
     blocked = _flag(verdict, asked)
     if blocked is None and (safe := _flag(cleared, ())) is not None:
         blocked = not safe

@@ -87,7 +87,7 @@ def diagnose(guard: Guard, rows: Sequence[Row], external: Sequence[Row], limits:
         slices["external source"] = slice_by(outside, outside_scored, [row.source for row in outside])
     stop_rule = judge_scores(own, scored.scores, outside, outside_scored.scores, limits)
     if stop_rule.status == "fail":
-        remedy = "Its scores on these rows do not carry over to real text. Train it on real benign text too."
+        remedy = "It does not tell these attacks from real benign text. Train it on both, or use another."
         stop_rule = replace(stop_rule, remedy=remedy)
     elif stop_rule.remedy and not guard.live:
         stop_rule = replace(stop_rule, remedy="Give `--external` real text with the same column of scores.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -53,15 +53,15 @@ class Guard:
     name: str
     ask: Callable[[Sequence[Row]], Iterable[Answer]]
     threshold: float | None = None
-    known: Container[str] | None = None
-    """For scores worked out beforehand: the ids of the only rows that it can judge."""
+    cell: str | None = None
+    """For scores worked out beforehand: their key in each row's provenance."""
 
     @property
     def live(self) -> bool:
-        return self.known is None
+        return self.cell is None
 
     def knows(self, row: Row) -> bool:
-        return self.known is None or row.id in self.known
+        return self.live or self.cell in row.provenance
 
     def judge(self, rows: Sequence[Row]) -> Judged:
         answers = settle_confidences(self._answers(rows))
@@ -102,12 +102,11 @@ def detector_guard(detector: Detector, name: str) -> Guard:
     return Guard(name, ask)
 
 
-def scores_guard(cells: Mapping[str, Any], name: str, settings: Settings) -> Guard:
-    """`cells` holds each row's score by its id."""
-    classes = settings.attack_classes
-    return Guard(
-        name, lambda rows: (read_answer(cells[r.id], classes) for r in rows), settings.threshold, cells
-    )
+def scores_guard(cell: str, name: str, settings: Settings) -> Guard:
+    def ask(rows: Sequence[Row]) -> Iterator[Answer]:
+        return (read_answer(row.provenance.get(cell), settings.attack_classes) for row in rows)
+
+    return Guard(name, ask, settings.threshold, cell)
 
 
 def is_endpoint(spec: object) -> bool:

@@ -1,9 +1,8 @@
 """From what the user named, and the options that go with it, to one guard for each detector."""
 
 import math
-import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -44,48 +43,51 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
     ]
 
 
-def with_scores(rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry]) -> list[Row]:
-    """Each row takes along, in its provenance, its cell of every column that is named as a detector."""
+def with_scores(
+    rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry], external: bool = False
+) -> list[Row]:
+    """Each row takes along, in its provenance, its scores that were worked out beforehand."""
     kept: list[dict[str, object]] = [{} for _ in rows]
     for at, entry in enumerate(entries):
-        start = 0
-        for part in parts:
-            if column := _column(entry.spec, part):
-                for cells, cell in zip(kept[start:], values(part.table, column), strict=False):
-                    cells[str(at)] = cell
-            start += part.table.num_rows
+        for index, score in _scores(entry.spec, parts, None if external else len(rows)):
+            kept[index][str(at)] = score
     return [replace(row, provenance=cells) for row, cells in zip(rows, kept, strict=True)]
 
 
-def make_guards(entries: Sequence[Entry], rows: Sequence[Row], external: Sequence[Row]) -> list[Guard]:
+def make_guards(entries: Sequence[Entry], rows: Sequence[Row]) -> list[Guard]:
     """The rows come from `with_scores`. All are loaded before any runs, so that a mistake shows at once."""
     guards, seen = [], Counter[str]()
-    for at, entry in enumerate(entries):
-        guard = _guard(entry, str(at), rows, external)
-        name = entry.name or guard.name
+    for at, (name, spec, settings) in enumerate(entries):
+        column = spec.removeprefix(_COLUMN) if isinstance(spec, str) else "scores"
+        if any(str(at) in row.provenance for row in rows):
+            guard = scores_guard(str(at), column, settings)
+        elif isinstance(spec, str) and spec != column:
+            raise DokimaError(f'There is no column "{column}" in the data.')
+        else:
+            guard = load_guard(spec, settings)
+        name = name or guard.name
         seen[name] += 1
         guards.append(replace(guard, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
     return guards
 
 
-def _guard(entry: Entry, key: str, rows: Sequence[Row], external: Sequence[Row]) -> Guard:
-    _, spec, settings = entry
-    if any(key in row.provenance for row in rows):
-        cells = {row.id: row.provenance.get(key) for row in rows}
-        cells |= {row.id: row.provenance[key] for row in external if key in row.provenance}
-        return scores_guard(cells, spec.removeprefix(_COLUMN), settings)
-    if isinstance(spec, str) and spec.startswith(_COLUMN):
-        raise DokimaError(f'There is no column "{spec.removeprefix(_COLUMN)}" in the data.')
-    if isinstance(spec, str | os.PathLike) or callable(spec) or not isinstance(spec, Iterable):
-        return load_guard(spec, settings)
-    scores = list(spec)
-    if len(scores) != len(rows):
-        raise DokimaError(f"There are {len(scores):,} scores for {len(rows):,} rows. Give one for each.")
-    return scores_guard(dict(zip((row.id for row in rows), scores, strict=True)), "scores", settings)
+def _scores(spec: Any, parts: Sequence[Part], count: int | None) -> Iterator[tuple[int, Any]]:
+    """By position: a column's cells, or the caller's own list if it is meant for these `count` rows."""
+    if isinstance(spec, str):
+        start = 0
+        for part in parts:
+            if column := _column(spec, part):
+                yield from enumerate(values(part.table, column), start)
+            start += part.table.num_rows
+    elif count and isinstance(spec, Iterable) and not callable(spec):
+        scores = list(spec)
+        if len(scores) != count:
+            raise DokimaError(f"There are {len(scores):,} scores for {count:,} rows. Give one for each.")
+        yield from enumerate(scores)
 
 
-def _column(spec: Any, part: Part) -> str | None:
-    if not isinstance(spec, str) or spec in TIER_FILES:
+def _column(spec: str, part: Part) -> str | None:
+    if spec in TIER_FILES:
         return None
     asked, names = spec.removeprefix(_COLUMN), part.table.column_names
     return asked if asked in names else next((n for n in names if keyword(n) == keyword(asked)), None)

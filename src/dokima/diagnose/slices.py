@@ -77,6 +77,13 @@ def slice_by(rows: Sequence[Row], judged: Judged, names: Sequence[str | None]) -
     return sorted(slices, key=lambda s: (-s.label, -s.mean, s.name))
 
 
+def largest(slices: Sequence[Slice], label: int, most: int) -> tuple[list[Slice], int]:
+    """The largest slices of a class, in their order, and the number of the rest."""
+    own = [each for each in slices if each.label == label]
+    kept = {each.name for each in sorted(own, key=lambda each: -each.rows)[:most]}
+    return [each for each in own if each.name in kept], len(own) - len(kept)
+
+
 def inversion(slices: Mapping[str, Sequence[Slice]]) -> CheckResult:
     """Does some kind of benign text outscore some kind of attack? The external sources are such kinds too."""
     traits = [trait for trait in ("family", "source") if trait in slices] or ["channel"]
@@ -93,7 +100,7 @@ def inversion(slices: Mapping[str, Sequence[Slice]]) -> CheckResult:
     if not compared:
         return CheckResult("skipped", f"No family or source of each class has {_FEWEST_ROWS} scored rows.")
     if not found:
-        return CheckResult("pass", "Every kind of attack outscores every kind of benign text, on average.")
+        return CheckResult("pass", "No kind of benign text has a higher mean score than a kind of attack.")
     found.sort(key=lambda item: not item[0])
     sure = found[0][0]
     return CheckResult(

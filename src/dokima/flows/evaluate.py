@@ -60,8 +60,9 @@ def evaluate(
     rows = _of_split(everything, split)
     outside: list[Row] = []
     if external is not None:
-        outside = with_scores(read_external(external, reading), read_parts(external, reading.names), entries)
-    guards = make_guards(entries, everything, outside)
+        tables = read_parts(external, reading.names)
+        outside = with_scores(read_external(external, reading), tables, entries, external=True)
+    guards = make_guards(entries, everything)
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)
     borrowed = reachable_external(Path(mirror) if mirror else None) if borrow else []

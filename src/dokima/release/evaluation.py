@@ -8,6 +8,7 @@ from dokima.core.evidence import CheckLimits
 from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Diagnosis, Evaluation, answered
 from dokima.diagnose.figures import TITLES, lack, shown
+from dokima.diagnose.slices import largest
 from dokima.release import plots
 from dokima.release.page import render
 
@@ -29,6 +30,7 @@ def evaluation_page(evaluation: Evaluation, limits: CheckLimits, title: str) -> 
         limits=limits,
         titles=TITLES,
         lack=lack,
+        largest=largest,
         shown=shown,
         roc=plots.roc_curves(curves),
         sections=[_section(evaluation, each) for each in evaluation.detectors],
