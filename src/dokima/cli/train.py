@@ -41,7 +41,5 @@ def train(
         say_json(training.to_json())
     else:
         show_checks(training.gates)
-        say(
-            f"\n{'All gates pass' if training.passed else 'Not all gates pass'}. The model and its card are in {out}"
-        )
+        say(f"\n{'All' if training.passed else 'Not all'} gates pass. The model and its card are in {out}")
     raise typer.Exit(0 if training.passed else 1)

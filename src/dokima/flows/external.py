@@ -1,13 +1,15 @@
-"""The external text that audits and evaluations use unless they are given their own."""
+"""External sets outside a build: the starter's, which audits use by default, and a release's own."""
 
 from pathlib import Path
 
+from dokima.core.blueprint import Blueprint
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
-from dokima.core.recipe import load_recipe
+from dokima.core.recipe import Recipe, load_recipe
 from dokima.core.rows import Row
-from dokima.corpus.external import read_outside
+from dokima.corpus.external import Outside, read_outside
 from dokima.corpus.store import Store
+from dokima.release.manifest import Manifest
 
 
 def starter_external(mirror: Path | None = None) -> list[Row]:
@@ -23,3 +25,15 @@ def reachable_external(mirror: Path | None) -> list[Row]:
     except DokimaError as error:
         log.warning("The stop rule has no external text: %s", error)
         return []
+
+
+def release_outside(manifest: Manifest, mirror: str | Path | None = None) -> Outside:
+    """A release may come from anybody, so its external sets are found by their pins and never by a path."""
+    sources = tuple(source for source in manifest.outside if source.role == "external")
+    pins = {source.place: manifest.outside_pins.get(source.place, {}) for source in sources}
+    recipe = Recipe(
+        Blueprint.model_construct(name=manifest.name, date=manifest.date, families={}, sources=sources),
+        pins,
+        Path(),
+    )
+    return read_outside(sources, Store(recipe, Path(mirror) if mirror else None), manifest.families)

@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dokima.core.blueprint import Blueprint
 from dokima.core.chance import digest
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import file_sha256
 from dokima.core.progress import log
-from dokima.core.recipe import Recipe
-from dokima.core.rows import Row
-from dokima.corpus.external import read_outside
-from dokima.corpus.store import Store
 from dokima.detect.detector import Detector
 from dokima.detect.model import TIER_FILES, Tier, load_model
 from dokima.diagnose.guards import detector_guard, load_guard
+from dokima.flows.external import release_outside
 from dokima.flows.verify import verify
 from dokima.release.folder import read_data
-from dokima.release.manifest import Manifest, read_manifest
+from dokima.release.manifest import read_manifest
 from dokima.train.baselines import baselines
 from dokima.train.calibration import Remembering
 from dokima.train.cost import cost
@@ -27,16 +23,6 @@ from dokima.train.gates import Marked, judge
 from dokima.train.ledger import default_ledger, record_look, register
 from dokima.train.publish import Training, publish
 from dokima.train.sweep import sweep
-
-
-def _sealed(manifest: Manifest, release: Path, mirror: str | Path | None) -> list[Row]:
-    sources = tuple(source for source in manifest.outside if source.role == "external")
-    # A release may come from anybody, so its sources are found by their pins and never by a path.
-    pins = {source.place: manifest.outside_pins.get(source.place, {}) for source in sources}
-    store = Store(
-        Recipe(Blueprint.model_construct(sources=sources), pins, release), Path(mirror) if mirror else None
-    )  # type: ignore[call-arg]
-    return read_outside(sources, store, manifest.families).sealed
 
 
 def train_detector(
@@ -64,7 +50,7 @@ def train_detector(
         raise DokimaError(f"{release} does not verify: {' '.join(faults)}")
     manifest = read_manifest(release)
     parts = divide(read_data(release), manifest.sweep.hold_out)
-    sealed, rivals = _sealed(manifest, release, mirror), [load_guard(spec) for spec in compare]
+    sealed, rivals = release_outside(manifest, mirror).sealed, [load_guard(spec) for spec in compare]
 
     register(out, manifest, tier)
     trials = sweep(tier, parts, manifest, out / "trials")

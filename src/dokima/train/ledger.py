@@ -55,7 +55,7 @@ class Looks:
 
 
 def record_look(ledger: Path, corpus_digest: str, sealed: Collection[str], what: Mapping[str, Any]) -> Looks:
-    """`sealed` names the sealed sets by the hashes of their files, so that a new corpus does not reset them."""
+    """`sealed` names the sealed sets by their files' hashes, so that a new corpus resets no count."""
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     entry = {"time": now, "corpus_digest": corpus_digest, "sealed": sorted(sealed), **what}
     with FileLock(ledger.with_name(f".{ledger.name}.lock")):
