@@ -73,7 +73,9 @@ class Judged(BaseModel):
     threshold: float
     decided_by: Literal["rules", "model"]
     rule: str | None
-    spans: list[tuple[int, int]] = Field(description="Where the payload lies, in code points.")
+    spans: list[Annotated[list[int], Field(min_length=2, max_length=2)]] = Field(
+        description="Where the payload lies: starts and ends, in code points."
+    )
     scanned_chars: int
     id: str | int | None = None
 
