@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dokima.checks.benchmark_overlap import benchmark_overlap
 from dokima.checks.containment import containment
 from dokima.checks.exact_duplicates import exact_duplicates
+from dokima.checks.label_scope import label_scope
 from dokima.checks.labels import labels
 from dokima.checks.language_shortcut import language_shortcut
 from dokima.checks.length_shortcut import length_shortcut
@@ -39,6 +40,7 @@ CHECKS: tuple[Check, ...] = (
     marker_shortcut,
     templates,
     source_transfer,
+    label_scope,
     personal_data,
 )
 
