@@ -1,5 +1,6 @@
 """The stages that drop rows: withholding, duplicates, overlap with benchmarks, and mending."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,6 +12,13 @@ from dokima.group.leaks import find_leaks, leaking_ids, train_and_evaluation
 from dokima.group.matches import contained_matches, overlapping
 from dokima.group.runs import shared_runs
 from dokima.text.normalise import normalise
+
+_SMUGGLED = re.compile("[\U000e0020-\U000e007e]+")
+
+
+def wording(text: str) -> str:
+    """Normalised, but a payload in invisible tag characters still sets a text apart from its cover."""
+    return "\n".join([normalise(text), *_SMUGGLED.findall(text)])
 
 
 def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:

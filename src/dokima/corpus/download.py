@@ -78,14 +78,11 @@ def download(source: Source, name: str, sha256: str | None, target: Path) -> Non
         host = os.environ.get("DOKIMA_GITHUB_FILES", "https://raw.githubusercontent.com")
         url = f"{host}/{source.github.replace('@', '/')}/{quote(name)}"
     elif source.huggingface:
-        from huggingface_hub import hf_hub_url
-        from huggingface_hub.utils._headers import build_hf_headers
+        from huggingface_hub import get_token, hf_hub_url
 
         repository, revision = source.huggingface.split("@")
-        url, headers = (
-            hf_hub_url(repository, name, repo_type="dataset", revision=revision),
-            build_hf_headers(),
-        )
+        url = hf_hub_url(repository, name, repo_type="dataset", revision=revision)
+        headers = {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
     try:
         _stream(url, headers, target)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -102,11 +99,14 @@ def remote_names(source: Source) -> list[str]:
             if listing["truncated"]:
                 raise DokimaError(f"Source {source.name}: GitHub cannot list so many files. Use `url`.")
             return [entry["path"] for entry in listing["tree"] if entry["type"] == "blob"]
-        if source.huggingface:
-            from huggingface_hub import list_repo_files
-
-            repository, revision = source.huggingface.split("@")
-            return list_repo_files(repository, repo_type="dataset", revision=revision)
-    except (httpx.HTTPError, OSError) as error:
+    except (httpx.HTTPError, ValueError, KeyError) as error:
         raise _unreachable(source, "its list of files", error) from None
+    if source.huggingface:
+        from huggingface_hub import list_repo_files
+
+        repository, revision = source.huggingface.split("@")
+        try:
+            return list_repo_files(repository, repo_type="dataset", revision=revision)
+        except Exception as error:  # its HTTP library, and so its errors, change between versions
+            raise _unreachable(source, "its list of files", error) from None
     return [source.wheel or Path(urlsplit(source.url or "").path).name or "download"]

@@ -7,7 +7,15 @@ from dokima.core.blueprint import Blueprint
 from dokima.core.progress import log, track
 from dokima.core.recipe import Recipe
 from dokima.core.rows import Row
-from dokima.corpus.cleaning import drop_duplicates, drop_overlap, drop_shared_runs, mend, trainable, withhold
+from dokima.corpus.cleaning import (
+    drop_duplicates,
+    drop_overlap,
+    drop_shared_runs,
+    mend,
+    trainable,
+    withhold,
+    wording,
+)
 from dokima.corpus.external import Outside, read_outside
 from dokima.corpus.obfuscate import obfuscate
 from dokima.corpus.paraphrase import paraphrase
@@ -22,7 +30,6 @@ from dokima.corpus.translation.stage import translate
 from dokima.group.groups import group_rows
 from dokima.group.splitter import assign_splits
 from dokima.text.language import language_of
-from dokima.text.normalise import normalise
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     rows, withheld = withhold(rows, tally)
 
     log.info("Cleaning %s rows", f"{len(rows):,}")
-    rows = drop_duplicates(rows, tally, normalise)
+    rows = drop_duplicates(rows, tally, wording)
     rows = tally.drop(
         rows, lambda row: blueprint.drop_explicit and is_explicit(row.text), "explicit or hateful"
     )
