@@ -1,24 +1,30 @@
 """The definitions of shingles, near-duplicates and groups in plain Python, and texts to try them on."""
 
 import random
+from functools import cache
 from itertools import combinations
 
 from dokima.text.normalise import UNSPACED, normalise
 
 
+@cache
+def _width(letter):
+    return 1 + any(ord(letter) in script for script in UNSPACED)
+
+
 def shingles(text):
     text = normalise(text)
-    widths = [1 + any(ord(letter) in script for script in UNSPACED) for letter in text]
-    found = set()
+    widths, found = list(map(_width, text)), set()
     for start in range(len(text)):
-        ends = [end for end in range(start + 3, start + 6) if sum(widths[start:end]) >= 5]
-        if ends:
-            found.add(text[start : ends[0]])
+        for end in (start + 3, start + 4, start + 5):
+            if sum(widths[start:end]) >= 5:
+                found.add(text[start:end])
+                break
     return found or {text}
 
 
 def jaccard(one, other):
-    return len(one & other) / len(one | other)
+    return (shared := len(one & other)) / (len(one) + len(other) - shared)
 
 
 def partition(names):
@@ -49,7 +55,7 @@ def edited_texts(seed, count=60):
     texts = []
     while len(texts) < count:
         if not texts or dice.random() < 0.15:
-            texts.append(prose(dice, dice.choice([0, 1, 2, 5, 12, 40, 250]), letters))
+            texts.append(prose(dice, dice.choice([0, 1, 2, 5, 5, 12, 12, 40, 40, 200]), letters))
             continue
         text = dice.choice(texts)
         at, length = dice.randint(0, len(text)), int(len(text) * dice.uniform(0.08, 0.4)) + 1

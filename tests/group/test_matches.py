@@ -63,3 +63,11 @@ def test_a_run_of_200_characters_is_found_wherever_it_lies(before, their_before,
 def test_a_run_in_many_targets_is_boilerplate():
     footer = prose(random.Random(0), 60)
     assert shared_runs([f"query {footer}"], [f"{number} {footer}" for number in range(9)]) == []
+
+
+def test_a_short_text_must_lie_in_one_stretch_of_a_long_one():
+    dice = random.Random(0)
+    scattered, quoted = prose(dice, 30), prose(dice, 30)
+    pieces = [scattered[at : at + 30] for at in range(0, len(scattered), 20)]
+    book = "".join(f"{prose(dice, 1500, 'жзлф')} {piece}" for piece in pieces) + quoted
+    assert [match.query for match in contained_matches([scattered, quoted, book[5000:]], [book])] == [1, 2]

@@ -89,3 +89,8 @@ def test_a_split_with_no_share_gets_no_rows_and_is_no_fault():
 def test_faults_name_the_split(val, fault):
     splits = ["train"] * 80 + ["test"] * 10 + ["val"] * len(val)
     assert split_faults(splits, [0, 1] * 45 + val, RATIOS) == [fault]
+
+
+def test_a_giant_group_does_not_push_a_whole_class_out_of_train():
+    groups, labels = ["giant"] * 850 + [str(at) for at in range(150)], [1] * 850 + [0] * 150
+    assert assign_splits(groups, labels, RATIOS, 0)[850:].count("train") >= 58

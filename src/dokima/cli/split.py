@@ -1,5 +1,7 @@
 """`dokima split`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,6 +39,9 @@ def split(
     """Split rows into train, val and test, with no copy or near-copy on two sides."""
     from dokima.tables.labels import parse_label_options
 
+    # Imports and cells make many objects and no cycles. Searching them takes a tenth of a small run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     try:
         shares = [float(share) for share in ratios.split(",")]
     except ValueError as error:

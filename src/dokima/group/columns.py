@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
@@ -90,6 +91,13 @@ def one_table(parts: Sequence[Part]) -> pa.Table:
     return table_of(columns)
 
 
+def _string_array(cells: Sequence[str]) -> pa.Array:
+    """Not `pa.array`, which takes a quarter of a second to import pandas wherever that is installed."""
+    encoded = [cell.encode("utf-8", "replace") for cell in cells]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
 def with_columns(table: pa.Table, added: Mapping[str, Sequence[str]]) -> pa.Table:
     """A column that already has one of the new names is kept, as `previous_` and its name."""
     fields = list(table.schema)
@@ -100,5 +108,5 @@ def with_columns(table: pa.Table, added: Mapping[str, Sequence[str]]) -> pa.Tabl
                 name = f"previous_{name}"
             fields[at] = field.with_name(name)
     fields += [pa.field(name, pa.string()) for name in added]
-    columns = [*table.columns, *(pa.array(cells, pa.string()) for cells in added.values())]
+    columns = [*table.columns, *(_string_array(cells) for cells in added.values())]
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))

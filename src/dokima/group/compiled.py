@@ -3,15 +3,18 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from dokima.core.progress import track
+from dokima.core.progress import log, track
 
 Array = NDArray[Any]
 P = ParamSpec("P")
@@ -24,13 +27,37 @@ _ROW_COST = 64
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Notice(event.Listener):
+    """Says once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("dokima."):
+            self.said = True
+            log.info("Compiling the grouping kernels for this machine; later runs skip this")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+class _QuickCache(FunctionCache):
+    """numba's own loads its whole compiler and scipy first, which kernels that are compiled do not need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
+
+
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compile on first use, and keep the machine code for later runs."""
-    try:
-        # On a read-only install numba keeps it in the user's cache folder.
-        return cast(Callable[P, T], numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # that is read-only too
-        return cast(Callable[P, T], numba.njit(**_OPTIONS)(function))
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    # On a read-only install it goes to the user's cache folder. If that is read-only too, it is not kept.
+    with suppress(RuntimeError):
+        compiled._cache = _QuickCache(function)
+    return cast(Callable[P, T], compiled)
 
 
 def step(function: Callable[P, T]) -> Callable[P, T]:

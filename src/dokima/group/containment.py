@@ -10,7 +10,7 @@ import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
 from dokima.group.shingles import Scratch, Texts, read_set, scratch_for, slot_of
-from dokima.group.sketches import LEVELS, hits_needed, rarest, rarity_levels
+from dokima.group.sketches import hits_needed, rarest, rarity_levels
 
 MIN_SHINGLES = 50
 """Anything shorter is a stock phrase, which turns up inside unrelated texts."""
@@ -23,11 +23,14 @@ _LOOKUPS = 256
 
 
 class _Parts(NamedTuple):
+    """In order of size, once they are read."""
+
     rows: Array
+    starts: Array
+    sizes: Array
+    needed: Array
     shingles: Array
     """Each part's set, rarest first."""
-    offsets: Array
-    needed: Array
 
 
 class _Wholes(NamedTuple):
@@ -40,10 +43,13 @@ class _Wholes(NamedTuple):
 class _Index(NamedTuple):
     starts: Array
     parts: Array
+    fitting: Array
+    """By size: how many parts are no larger."""
 
 
 class _State(NamedTuple):
-    hits: Array
+    wanting: Array
+    """By part: the hits that it still needs."""
     candidates: Array
     spans: Array
     partners: Array
@@ -69,46 +75,64 @@ def _wholes(texts: Texts, rows: Array) -> _Wholes:
 
 
 @kernel
-def _read_parts(texts: Texts, levels: Array, out: _Parts, scratch: Scratch, tally: Array) -> None:
-    for part in range(len(out.rows)):
+def _read_parts(texts: Texts, levels: Array, out: _Parts, scratch: Scratch, start: int, stop: int) -> None:
+    for part in range(start, stop):
         size, _ = read_set(texts, out.rows[part], scratch)
-        size = size if size >= MIN_SHINGLES else 0
-        start = out.offsets[part]
-        rarest(scratch.shingles, size, size, levels, tally, out.shingles[start:])
-        out.offsets[part + 1] = start + size
-        out.needed[part] = hits_needed(size) + 2
+        if size >= MIN_SHINGLES:
+            rarest(scratch, size, size, levels)
+            for at in range(size):
+                out.shingles[out.starts[part] + at] = scratch.table[at]
+            out.sizes[part], out.needed[part] = size, hits_needed(size) + 2
+
+
+def _parts(texts: Texts, rows: Array) -> _Parts:
+    lengths, levels = texts.lengths[rows], rarity_levels(texts)
+    blank = np.zeros_like(rows), np.zeros(len(rows), np.uint8), np.empty(lengths.sum(), np.int64)
+    parts = _Parts(rows, lengths.cumsum() - lengths, *blank)
+    spread_states(
+        lambda *block: _read_parts(texts, levels, parts, *block),
+        lengths,
+        lambda: scratch_for(texts),
+        "Indexing",
+    )
+    order = np.argsort(parts.sizes, kind="stable")[np.count_nonzero(parts.sizes == 0) :]
+    return _Parts(rows[order], parts.starts[order], parts.sizes[order], parts.needed[order], parts.shingles)
 
 
 @kernel
 def _list_parts(parts: _Parts, index: _Index, fill: bool) -> None:
     """Count each list; or, once the counts are summed, fill each from its end."""
     mask = len(index.starts) - 2
-    for part in range(len(parts.rows)):
-        shingles = parts.shingles[parts.offsets[part] : parts.offsets[part + 1]]
-        for shingle in shingles[: len(shingles) // 5 + parts.needed[part]]:
-            slot = shingle >> 8 & mask
+    for part in range(len(parts.rows) - 1, -1, -1):
+        for at in range(parts.sizes[part] // 5 + parts.needed[part]):
+            slot = parts.shingles[parts.starts[part] + at] >> 8 & mask
             index.starts[slot] += -1 if fill else 1
             if fill:
                 index.parts[index.starts[slot]] = part
 
 
 @step
-def _find_candidates(shingles: Array, needed: Array, index: _Index, floor: int, state: _State) -> int:
-    """Hits count up from a floor that rises with each whole, so they never need clearing."""
-    hits, spans, found = state.hits, state.spans, 0
-    for first in range(0, len(shingles), _LOOKUPS):
+def _find_candidates(size: int, parts: _Parts, index: _Index, state: _State) -> int:
+    wanting, spans, found = state.wanting, state.spans, 0
+    fitting = index.fitting[min(5 * size // 4, len(index.fitting) - 1)]
+    for part in range(fitting):
+        wanting[part] = parts.needed[part]
+    for first in range(0, size if fitting else 0, _LOOKUPS):
         count = 0
-        for shingle in shingles[first : first + _LOOKUPS]:  # looked up together, so cache misses overlap
+        # Looked up together and without a branch, so that their cache misses overlap.
+        for shingle in state.scratch.shingles[first : min(size, first + _LOOKUPS)]:
             slot = np.uint64(shingle >> 8 & len(index.starts) - 2)
             start, stop = index.starts[slot], index.starts[slot + np.uint64(1)]
-            spans[count, 0], spans[count, 1], spans[count, 2] = start, stop, index.parts[start]
-            count += start < stop
+            spans[count, 0], spans[count, 1] = start, stop
+            count += (start < stop) & (index.parts[start] < fitting)
         for at in range(count):
             for place in range(spans[at, 0], spans[at, 1]):
                 part = index.parts[np.uint64(place)]
-                tally = max(hits[part], floor) + 1
-                hits[part] = tally
-                if tally == floor + needed[part]:
+                if part >= fitting:
+                    break
+                left = wanting[part]
+                wanting[part] = left - (left > 0)
+                if left == 1:
                     state.candidates[found] = part
                     found += 1
     return found
@@ -133,15 +157,11 @@ def _search(
     for at in range(start, stop):
         whole = wholes.rows[at]
         size, mask = read_set(wholes.texts, 2 * at, scratch)
-        found = _find_candidates(scratch.shingles[:size], parts.needed, index, at << 32, state)
-        for number in state.candidates[:found]:
-            part, shingles = (
-                parts.rows[number],
-                parts.shingles[parts.offsets[number] : parts.offsets[number + 1]],
-            )
+        for number in state.candidates[: _find_candidates(size, parts, index, state)]:
+            part, shingles = parts.rows[number], parts.shingles[parts.starts[number] :][: parts.sizes[number]]
             if sides[part] == sides[whole] or (shares[0, part] and shares[1, whole]):
                 continue
-            if wholes.least_part[at] <= len(shingles) and 4 * len(shingles) <= 5 * size:
+            if wholes.least_part[at] <= len(shingles):
                 share = _share_inside(shingles, scratch.table, mask)
                 if share and not shares[0, part]:
                     partners[0, part], shares[0, part] = whole, share
@@ -155,19 +175,17 @@ def containing_partners(texts: Texts, parts: Array, wholes: Array, sides: Array)
     Returns partners and the shares contained, which are 0 where there is none. Both have two lines, by
     row: the first whole that contains it, and a part that it contains.
     """
-    lengths, count = texts.lengths, len(parts)
-    room = np.empty(lengths[parts].sum(), np.int64)
-    known = _Parts(parts, room, np.zeros(count + 1, np.int64), np.empty(count, np.uint8))
-    _read_parts(texts, rarity_levels(texts), known, scratch_for(texts), np.empty(LEVELS, np.int64))
-    counts = np.zeros(2 ** min(int(known.offsets[-1] // 8).bit_length(), 24) + 1, np.uint32)
-    _list_parts(known, _Index(counts, counts), False)
-    index = _Index(counts.cumsum(dtype=np.uint32), np.zeros(int(counts.sum()) + 1, np.uint32))
+    known, total = _parts(texts, parts), len(sides)
+    counts = np.zeros(2 ** min(int(known.sizes.sum() // 8).bit_length(), 24) + 1, np.uint32)
+    fitting = np.bincount(known.sizes, minlength=1).cumsum()
+    _list_parts(known, _Index(counts, counts, fitting), False)
+    index = _Index(counts.cumsum(dtype=np.uint32), np.zeros(int(counts.sum()) + 1, np.uint32), fitting)
     _list_parts(known, index, True)
 
     def state() -> _State:
-        hits, candidates = np.zeros((2, count), np.int64)
-        found = np.zeros((2, len(lengths)), np.int64), np.zeros((2, len(lengths)))
-        return _State(hits, candidates, np.empty((_LOOKUPS, 3), np.int64), *found, scratch_for(texts))
+        by_part = np.empty_like(known.needed), np.empty_like(known.rows)
+        found = np.zeros((2, total), np.int64), np.zeros((2, total))
+        return _State(*by_part, np.empty((_LOOKUPS, 2), np.int64), *found, scratch_for(texts))
 
     stretches = _wholes(texts, wholes)
     states = spread_states(
@@ -177,5 +195,5 @@ def containing_partners(texts: Texts, parts: Array, wholes: Array, sides: Array)
         "Containment",
     )
     partners, shares = np.array([s.partners for s in states]), np.array([s.shares for s in states])
-    first = np.where(shares > 0, partners, len(lengths)).argmin(axis=0, keepdims=True)
+    first = np.where(shares > 0, partners, total).argmin(axis=0, keepdims=True)
     return np.take_along_axis(partners, first, 0)[0], np.take_along_axis(shares, first, 0)[0]

@@ -4,47 +4,43 @@ Joining such rows to their containers would chain much of a corpus into one grou
 kept out of the evaluation splits.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from dokima.group.compiled import Array
 from dokima.group.containment import containing_partners
 from dokima.group.shingles import Texts
-from dokima.group.splitter import assign_splits
+from dokima.group.splitter import deal_splits
 
 _SPARE = 1.4
 
 
-def unfit_for_evaluation(
-    texts: Texts, roots: Array, groups: Sequence[str], strata: Sequence[Hashable], share: float, seed: int
-) -> Array:
+def unfit_for_evaluation(texts: Texts, group_of: Array, stratum_of: Array, share: float) -> Array:
     """By row: whether its group must go to train, leaving at least `share` of each stratum if possible.
 
     Searching for every row would cost several times more. So a draw with some to spare is searched for,
-    and the rest only in strata where too few are left.
+    and more only in strata where too few are left.
     """
     wanted = min(_SPARE * share, 1)
-    draw = assign_splits(groups, strata, {"train": 1 - wanted, "drawn": wanted}, seed)
+    draw = deal_splits(group_of, stratum_of, {"train": 1 - wanted, "drawn": wanted})
     drawn = np.fromiter((split == "drawn" for split in draw), bool, len(draw))
-    fit = _uncontained(texts, roots, drawn)
+    fit = _uncontained(texts, group_of, drawn)
 
-    left = Counter(strata[row] for row in np.flatnonzero(fit).tolist())
-    short = {stratum for stratum, total in Counter(strata).items() if left[stratum] < share * total + 2}
-    if short:
-        needy = np.fromiter((stratum in short for stratum in strata), bool, len(strata))
-        small = np.bincount(roots)[roots] <= share * len(roots)
-        fit |= _uncontained(texts, roots, np.isin(roots, roots[needy & small & ~drawn]))
-    return ~fit
+    # Two to spare, so that even a tiny stratum can reach both evaluation splits.
+    short = np.bincount(stratum_of, fit) < share * np.bincount(stratum_of) + 2
+    small = np.bincount(group_of)[group_of] <= share * len(group_of)
+    more = np.isin(group_of, group_of[short[stratum_of] & small & ~drawn])
+    unfit: Array = ~(fit | _uncontained(texts, group_of, more))
+    return unfit
 
 
-def _uncontained(texts: Texts, roots: Array, chosen: Array) -> Array:
+def _uncontained(texts: Texts, group_of: Array, chosen: Array) -> Array:
     """Those of the chosen rows whose group has no row inside a row of another group."""
     if not chosen.any():
         return chosen
-    _, shares = containing_partners(texts, np.flatnonzero(chosen), np.arange(len(roots)), roots)
-    clear: Array = chosen & ~np.isin(roots, roots[shares[0] > 0])
+    _, shares = containing_partners(texts, np.flatnonzero(chosen), np.arange(len(group_of)), group_of)
+    clear: Array = chosen & ~np.isin(group_of, group_of[shares[0] > 0])
     return clear
 
 

@@ -103,7 +103,7 @@ def _index(sketches: Sketches, sides: Array, kin: Array) -> _Index:
     sizes = sketches.sizes
     order = np.argsort(sizes, kind="stable")
     first_rank = np.append(0, np.bincount(sizes).cumsum())
-    lists = np.zeros((2 ** min((len(sketches.tokens) // 16).bit_length(), TOKEN_BITS), 4), np.uint32)
+    lists = np.zeros((2 ** min((len(sketches.tokens) // 12).bit_length(), TOKEN_BITS), 4), np.uint32)
     ranks = np.zeros(_measure_lists(sketches, sides, lists) + 1, np.uint32)
     index = _Index(order, first_rank, sides, kin, lists, ranks)
     _fill_lists(sketches, index)

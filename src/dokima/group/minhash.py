@@ -38,44 +38,46 @@ class Signatures(NamedTuple):
 
 
 @step
-def _fill_bins(shingles: Array, count: int, bins: Array) -> None:
-    """Fast similarity sketching (Dahlgaard, Knudsen and Thorup): one hash a shingle instead of 128.
+def _fill_bins(shingles: Array, count: int, bins: Array, own: Array) -> None:
+    """One-permutation hashing: each shingle falls in one bin, which keeps its least. One hash, not 128.
 
-    Each shingle falls in one bin, which keeps its least. While a bin is empty, all are thrown again with
-    a new hash, and lose to anything from an earlier round.
+    An empty bin borrows from the first filled one in a fixed order, so two texts still agree on any bin
+    with a probability equal to their Jaccard.
     """
     for at in range(_BINS):
-        bins[at] = _EMPTY
+        own[at] = _EMPTY
     for at in range(count):
         slot = shingles[at] >> 57 & _BINS - 1
-        bins[slot] = min(bins[slot], shingles[at] & _LOW)
-    empty = turn = 0
+        own[slot] = min(own[slot], shingles[at] & _LOW)
     for at in range(_BINS):
-        empty += bins[at] == _EMPTY
-    while empty:
-        turn += 1
-        for at in range(count):
-            value = mix(shingles[at] + turn * BASE)
-            slot = value >> 57 & _BINS - 1
-            empty -= bins[slot] == _EMPTY
-            bins[slot] = min(bins[slot], turn << 32 | value & _LOW)
+        bins[at] = own[at + _BINS] = own[at]
+    turn, highest = 0, _EMPTY
+    while highest >= _EMPTY:
+        turn, highest = turn + 1, 0
+        shift = 37 * (turn * (turn + 1) >> 1) & _BINS - 1  # triangular numbers reach every bin
+        for at in range(_BINS):
+            bins[at] = min(bins[at], own[at + shift] | turn << 32)
+            highest = max(highest, bins[at])
 
 
 @kernel
 def _sign(texts: Texts, out: Signatures, scratch: Scratch, start: int, stop: int) -> None:
-    codes, shingles, bins = scratch  # the idle hash table has room for the bins
+    codes, shingles, spare = scratch
+    bins, own = spare[:_BINS], spare[_BINS:]
     for row in range(start, stop):
         count = hash_shingles(codes, read_codes(texts, row, codes), shingles)
         fingerprint = 0
         for at in range(count):
             fingerprint += mix(shingles[at] + at)
         out.fingerprints[row] = fingerprint
-        _fill_bins(shingles, count, bins)
+        _fill_bins(shingles, count, bins, own)
         for band in range(BANDS):
             key = 0
             for at in range(_BAND_WIDTH):
-                key = (key + bins[band * _BAND_WIDTH + at]) * BASE
-            out.keys[band, row] = key >> 32
+                key = (key + bins[at * BANDS + band]) * BASE
+            bins[band] = key >> 32
+        for band in range(BANDS):
+            out.keys[band, row] = bins[band]
 
 
 def sign(texts: Texts) -> Signatures:

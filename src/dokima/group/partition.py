@@ -13,7 +13,7 @@ from dokima.group.groups import group_names, text_roots, with_lineage
 from dokima.group.holdout import count_contained, unfit_for_evaluation
 from dokima.group.shards import Shards
 from dokima.group.shingles import pack
-from dokima.group.splitter import assign_splits, split_faults
+from dokima.group.splitter import assign_splits, deal_splits, shuffled_numbers, split_faults, stratum_numbers
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,12 @@ def exact_partition(job: Job) -> Partition:
     groups = group_names(roots, fingerprints)
 
     share = 1 - job.ratios["train"] / sum(job.ratios.values())
-    unfit = unfit_for_evaluation(texts, roots, groups, job.strata, share, job.seed)
-    splits, contained = assign_splits(groups, job.strata, job.ratios, job.seed, unfit), 0
+    numbers = shuffled_numbers(groups, job.seed), stratum_numbers(job.strata)
+    unfit = unfit_for_evaluation(texts, *numbers, share)
+    splits, contained = deal_splits(*numbers, job.ratios, unfit), 0
     if faults := split_faults(splits, job.classes, job.ratios):
         # Where nearly every row lies inside another, none can be spared.
-        plain = assign_splits(groups, job.strata, job.ratios, job.seed)
+        plain = deal_splits(*numbers, job.ratios)
         if len(split_faults(plain, job.classes, job.ratios)) < len(faults):
             splits, contained = plain, count_contained(texts, plain)
     return _judged(job, groups, splits, find_giants(job.shards, groups, roots, alike, job.lineage), contained)

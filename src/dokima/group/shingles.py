@@ -66,7 +66,7 @@ def pack(texts: Iterable[str]) -> Texts:
 
 
 def scratch_for(texts: Texts) -> Scratch:
-    room = int(texts.lengths.max(initial=0)) + 16
+    room = int(texts.lengths.max(initial=0)) + 256  # idle arrays are borrowed for bins and tallies
     return Scratch(np.empty(room, np.uint32), np.empty(room, np.int64), np.empty(8 * room, np.int64))
 
 

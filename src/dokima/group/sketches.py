@@ -10,7 +10,7 @@ import numpy as np
 from dokima.group.compiled import Array, kernel, spread, step
 from dokima.group.shingles import Scratch, Texts, hash_shingles, read_codes, read_set, scratch_for
 
-LEVELS = 256
+_LEVELS = 256
 MAX_HITS = 62
 TOKEN_BITS = 24
 _RARITY_MASK = 2**20 - 1  # a table that stays in the processor's cache
@@ -40,7 +40,7 @@ def rarity_levels(texts: Texts) -> Array:
     _count_shingles(texts, min(1 + len(texts.data) // _SAMPLE_BYTES, 13), scratch_for(texts), counts)
     # The fraction spreads the many shingles of equal count over several levels.
     counts.reshape(-1, 16)[:] += np.arange(16, dtype=np.float32) / 16
-    levels: Array = np.minimum(14 * np.log2(counts), LEVELS - 1).astype(np.uint8)
+    levels: Array = np.minimum(14 * np.log2(counts), _LEVELS - 1).astype(np.uint8)
     return levels
 
 
@@ -50,9 +50,13 @@ def level_of(levels: Array, shingle: int) -> int:
 
 
 @step
-def rarest(shingles: Array, size: int, wanted: int, levels: Array, tally: Array, out: Array) -> int:
-    """Write the `wanted` rarest shingles, and any that tie with the last, by level. Return how many."""
-    for level in range(LEVELS):
+def rarest(scratch: Scratch, size: int, wanted: int, levels: Array) -> int:
+    """Put the `wanted` rarest of a row's shingles in its table, by level, and return how many that is.
+
+    Any that tie with the last are included, so shingles need no order within a level.
+    """
+    tally, shingles, out = scratch
+    for level in range(_LEVELS):
         tally[level] = 0
     for at in range(size):
         tally[level_of(levels, shingles[at])] += 1
@@ -60,18 +64,20 @@ def rarest(shingles: Array, size: int, wanted: int, levels: Array, tally: Array,
     while count < min(wanted, size):
         tally[cut], count = count, count + tally[cut]
         cut += 1
-    for at in range(size):
-        level = level_of(levels, shingles[at])
-        if level < cut:
-            out[tally[level]] = shingles[at]
-            tally[level] += 1
+    kept = 0
+    for at in range(size):  # gathered first, because a branch here could not be predicted
+        out[np.uint64(size + kept)] = shingles[at]
+        kept += level_of(levels, shingles[at]) < cut
+    for shingle in out[size : size + kept]:
+        out[np.uint64(tally[level_of(levels, shingle)])] = shingle
+        tally[level_of(levels, shingle)] += 1
     return count
 
 
 @step
 def hits_needed(size: int) -> int:
     """Prefixes are lengthened by this much, so that a match must share this many tokens and not just one."""
-    return min(1 + size // 16, MAX_HITS)
+    return min(1 + min(size // 8, 5) + size // 40, MAX_HITS)
 
 
 @step
@@ -81,14 +87,12 @@ def smallest_partner(size: int) -> int:
 
 
 @kernel
-def _sketch(
-    texts: Texts, levels: Array, out: Sketches, scratch: Scratch, tally: Array, start: int, stop: int
-) -> None:
+def _sketch(texts: Texts, levels: Array, out: Sketches, scratch: Scratch, start: int, stop: int) -> None:
     tokens = words = 0
     for row in range(start, stop):
         size, _ = read_set(texts, row, scratch)
         wanted = size - smallest_partner(size) + hits_needed(size)
-        count = rarest(scratch.shingles, size, wanted, levels, tally, scratch.table)
+        count = rarest(scratch, size, wanted, levels)
         for at in range(count):
             shingle = scratch.table[at]
             out.tokens[tokens + at] = level_of(levels, shingle) << TOKEN_BITS | shingle >> 8 & 0xFFFFFF
@@ -113,7 +117,7 @@ def sketch(texts: Texts) -> Sketches:
         rows, room = stop - start, int(texts.offsets[stop] - texts.offsets[start])
         shapes = (rows, room + rows, rows, room // 10 + 2 * rows, rows)
         out = Sketches(*map(np.zeros, shapes, kinds))
-        _sketch(texts, levels, out, scratch, np.empty(LEVELS, np.int64), start, stop)
+        _sketch(texts, levels, out, scratch, start, stop)
         sizes, tokens, counts, bitmaps, widths = out
         return sizes, tokens[: counts.sum()], counts, bitmaps[: widths.sum()], widths
 

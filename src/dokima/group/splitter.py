@@ -23,24 +23,25 @@ class _Cells(NamedTuple):
     offsets: Array
 
 
-def _cells(group_of: Array, strata: Sequence[Hashable]) -> _Cells:
+def stratum_numbers(strata: Sequence[Hashable]) -> Array:
     """Strata are numbered from the largest down."""
     totals = Counter(strata)
     number = {key: at for at, key in enumerate(sorted(totals, key=lambda key: (-totals[key], repr(key))))}
-    stratum_of = np.fromiter(map(number.__getitem__, strata), np.int64, len(strata))
-    keys, counts = np.unique(group_of * len(number) + stratum_of, return_counts=True)
-    groups = keys // len(number)
-    return _Cells(groups, keys % len(number), counts, np.append(0, np.bincount(groups).cumsum()))
+    return np.fromiter(map(number.__getitem__, strata), np.int64, len(strata))
 
 
-def _shuffled_numbers(groups: Sequence[str], seed: int) -> Array:
+def shuffled_numbers(groups: Sequence[str], seed: int) -> Array:
     """Number the groups in an order that depends on their names and the seed alone."""
-    number = {name: at for at, name in enumerate(dict.fromkeys(groups))}
     draws = bytearray()
-    for name in number:
-        draws += hashlib.blake2s(f"{seed}\n{name}".encode("utf-8", "surrogatepass"), digest_size=8).digest()
-    rank = np.argsort(np.argsort(np.frombuffer(draws, "<u8")))
-    return rank[np.fromiter(map(number.__getitem__, groups), np.int64, len(groups))]
+    for name in groups:
+        draws += hashlib.sha256(f"{seed}\n{name}".encode("utf-8", "surrogatepass")).digest()[:8]
+    return np.unique(np.frombuffer(draws, "<u8"), return_inverse=True)[1]
+
+
+def _cells(group_of: Array, stratum_of: Array) -> _Cells:
+    width = stratum_of.max() + 1
+    keys, counts = np.unique(group_of * width + stratum_of, return_counts=True)
+    return _Cells(keys // width, keys % width, counts, np.append(0, np.bincount(keys // width).cumsum()))
 
 
 def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
@@ -48,16 +49,14 @@ def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None
     filled = np.zeros(len(targets))
     order = np.lexsort((sizes[cells.groups], cells.strata))
     by_stratum = np.split(cells.groups[order], np.flatnonzero(np.diff(cells.strata[order])) + 1)
-    for stratum, members in enumerate(by_stratum):
+    # Last comes all of the corpus, for a split that no stratum could spare a group for.
+    for stratum, members in enumerate([*by_stratum, np.argsort(sizes, kind="stable")]):
         # Beyond the two largest, rare strata may take half a split: the rest keeps it representative.
-        room = np.maximum(1, targets * (1 + _TOLERANCE)) if stratum < 2 else targets / 2
+        room = targets / 2 if 2 <= stratum < len(by_stratum) else np.maximum(1, targets * (1 + _TOLERANCE))
         for split in range(1, len(targets)):
             free = members[chosen[members] < 0]
-            if (
-                len(free) > (0 not in chosen[members])  # train needs one too
-                and split not in chosen[members]
-                and filled[split] + sizes[free[0]] <= room[split]
-            ):
+            spare = len(free) > (0 not in chosen[members])  # train needs one too
+            if spare and split not in chosen[members] and filled[split] + sizes[free[0]] <= room[split]:
                 chosen[free[0]] = split
                 filled[split] += sizes[free[0]]
 
@@ -68,6 +67,10 @@ def _deal(cells: _Cells, sizes: Array, order: Array, targets: Array, filled: Arr
 
     Splits that still have room for it come first, because an overshoot cannot be evened out later.
     """
+    held_out = 0.0
+    for split in range(1, len(targets)):
+        held_out += targets[split, -1]
+    stretch = 1 + targets[0, -1] / 2 / held_out
     for group in order:
         size, least_excess, least_added = sizes[group], np.inf, np.inf
         mine = range(cells.offsets[group], cells.offsets[group + 1])
@@ -80,6 +83,9 @@ def _deal(cells: _Cells, sizes: Array, order: Array, targets: Array, filled: Arr
                 count, stratum = cells.counts[cell], cells.strata[cell]
                 added += count * (2 * filled[split, stratum] + count) / targets[split, stratum]
                 excess += max(0.0, filled[split, stratum] + count - targets[split, stratum] - 1)
+                # To make up for a giant group elsewhere, a stratum gives at most half of train's share.
+                if split and filled[split, stratum] + count > stretch * targets[split, stratum] + 1:
+                    excess = np.inf
             if excess < least_excess or (excess == least_excess and added < least_added):
                 chosen[group], least_excess, least_added = split, excess, added
         filled[chosen[group], -1] += size
@@ -87,24 +93,14 @@ def _deal(cells: _Cells, sizes: Array, order: Array, targets: Array, filled: Arr
             filled[chosen[group], cells.strata[cell]] += cells.counts[cell]
 
 
-def assign_splits(
-    groups: Sequence[str],
-    strata: Sequence[Hashable],
-    ratios: Mapping[str, float],
-    seed: int,
-    to_train: Array | None = None,
+def deal_splits(
+    group_of: Array, stratum_of: Array, ratios: Mapping[str, float], to_train: Array | None = None
 ) -> list[str]:
-    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`.
-
-    So do the groups of the rows that `to_train` marks.
-    """
-    if not groups:
-        return []
+    """`assign_splits` for groups and strata that are numbered. Rows that `to_train` marks go there."""
     names = sorted((name for name in ratios if ratios[name]), key=lambda name: (name != "train", name))
     shares = np.array([ratios[name] for name in names]) / sum(ratios.values())
-    group_of = _shuffled_numbers(groups, seed)
-    cells, sizes = _cells(group_of, strata), np.bincount(group_of)
-    targets = np.outer(shares, np.append(np.bincount(cells.strata, cells.counts), len(groups)))
+    cells, sizes = _cells(group_of, stratum_of), np.bincount(group_of)
+    targets = np.outer(shares, np.append(np.bincount(stratum_of), len(group_of)))
     chosen = np.full(len(sizes), -1)
     if to_train is not None:
         chosen[group_of[to_train]] = 0
@@ -112,6 +108,13 @@ def assign_splits(
     order = np.lexsort((-sizes, chosen < 0))  # small groups come last, and even out what large ones left
     _deal(cells, sizes, order, targets, np.zeros_like(targets), chosen)
     return [names[split] for split in chosen[group_of].tolist()]
+
+
+def assign_splits(
+    groups: Sequence[str], strata: Sequence[Hashable], ratios: Mapping[str, float], seed: int
+) -> list[str]:
+    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`."""
+    return deal_splits(shuffled_numbers(groups, seed), stratum_numbers(strata), ratios) if groups else []
 
 
 def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapping[str, float]) -> list[str]:
