@@ -95,7 +95,11 @@ def scale(rows: list[Labelled], folder: Path) -> Iterator[Line]:
 
 
 def millions(rows: list[Labelled], folder: Path) -> Iterator[Line]:
-    return _sizes(rows, folder, [2_500_000], ["--approximate"], [])
+    return _sizes(rows, folder, [2_500_000], ["--approximate"])
+
+
+def millions_exact(rows: list[Labelled], folder: Path) -> Iterator[Line]:
+    return _sizes(rows, folder, [2_500_000], [])
 
 
 def shapes(rows: list[Labelled], folder: Path) -> Iterator[Line]:
@@ -108,9 +112,9 @@ def shapes(rows: list[Labelled], folder: Path) -> Iterator[Line]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, minhash, scale, shapes, millions)}
+    parts = {part.__name__: part for part in (peers, minhash, scale, shapes, millions, millions_exact)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:-1])
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:4])
     parser.add_argument("--mirror", type=Path, help="a folder that holds the full blueprint's sources")
     arguments = parser.parse_args()
     rows = real_rows(arguments.mirror)

@@ -1,4 +1,4 @@
-"""What splitting reads from users' tables and adds to them. It works by column: millions of rows are no Rows."""
+"""What splitting reads from users' tables and adds to them., by column so that millions of rows fit."""
 
 from collections.abc import Hashable, Mapping, Sequence
 

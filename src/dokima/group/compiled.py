@@ -62,7 +62,7 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
 def step(function: Callable[P, T]) -> Callable[P, T]:
     """A function for kernels alone to call. With no wrapper for Python it compiles in half the time."""
-    return cast(Callable[P, T], register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def blocks(lengths: Array) -> list[tuple[int, int]]:

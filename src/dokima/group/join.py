@@ -222,7 +222,7 @@ def exact_roots(texts: Texts, roots: Array) -> Array:
 
 
 def closest_partners(texts: Texts, sides: Array, kin: Array) -> tuple[Array, Array]:
-    """Each row's closest near-duplicate of another side and kin, and their Jaccard, which is 0 if it has none."""
+    """Each row's closest near-duplicate of another side and kin, and their Jaccard (0 if none)."""
     states = _run(texts, sides, kin, grouping=False)
     partners, scores = np.array([s.partners for s in states]), np.array([s.scores for s in states])
     best = scores.max(axis=0)

@@ -88,7 +88,7 @@ def sign(texts: Texts) -> Signatures:
 
 
 def _band_pairs(keys: Array, order: Array) -> Array:
-    """Neighbours in each bucket of one band, as `lower row << 32 | higher row`. All pairs would be quadratic."""
+    """Neighbours in a band's buckets, as `lower row << 32 | higher row`. All pairs would be quadratic."""
     entries = keys[order].astype(np.int64) << 32 | np.arange(len(order))
     entries.sort()
     at = np.flatnonzero(entries[1:] >> 32 == entries[:-1] >> 32)
