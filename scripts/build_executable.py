@@ -1,6 +1,8 @@
 """Build one file that holds `scan`, `serve`, the fast tier and Python itself."""
 
 import argparse
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -21,12 +23,13 @@ def build(out: Path) -> None:
     require_extra("executable", "PyInstaller", "fastapi_offline", "httptools", "prometheus_client", "uvicorn")
     from PyInstaller.__main__ import run
 
+    print("Building; this takes about a minute.", file=sys.stderr)
     with replacing(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as work:
         run(
             [
                 str(Path(__file__).with_name("executable_main.py")),
-                *("--onefile", "--name=dokima", "--noupx", "--log-level=WARN"),
-                *("--python-option=X utf8", f"--paths={PACKAGE_DATA.parents[1]}"),
+                *("--onefile", "--name=dokima", "--noupx", "--log-level=ERROR"),
+                "--python-option=X utf8",  # an empty environment has no locale
                 *(f"--{place}={work}" for place in ("workpath", "specpath")),
                 f"--distpath={work}/dist",
                 "--collect-data=fastapi_offline",
@@ -35,6 +38,8 @@ def build(out: Path) -> None:
             ]
         )
         [built] = Path(work, "dist").iterdir()
+        # A module or data file that was left out shows only when the program runs.
+        subprocess.run([built, "scan", "Hello"], env={}, stdout=subprocess.DEVNULL, check=True)
         built.replace(scratch)
 
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+from itertools import pairwise
 
 if __name__ == "__main__":
     multiprocessing.freeze_support()  # the server's workers start by running this file again
@@ -16,9 +17,10 @@ if __name__ == "__main__":
         "Judge whether texts hold a prompt injection, with the fast tier. "
         "The encoder tier and the corpus commands are in the Python package."
     )
-    if " --model encoder " in f"{' '.join(sys.argv)} ".replace("--model=", "--model "):
-        warn(
-            'error: This file carries the fast tier only. In a clone of dokima, run: pip install ".[encoder]"'
-        )
-        sys.exit(2)
+    words = [part for word in sys.argv for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    given = {*words, *map(" ".join, pairwise(words))}
+    for option, extra in (("--model encoder", "encoder"), ("--scheduler", "dask")):
+        if option in given:
+            warn(f'error: {option} is not in this file. In a clone of dokima, run: pip install ".[{extra}]"')
+            sys.exit(2)
     main()
