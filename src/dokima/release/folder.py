@@ -1,12 +1,14 @@
 """A release on disk: written whole or not at all, and never over anything else unasked."""
 
+import errno
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import file_sha256, replacing
+from dokima.core.files import cache_folder, file_sha256, replacing
 from dokima.core.locks import alone_in
 from dokima.core.rows import SPLITS, Row
 from dokima.release.manifest import MANIFEST, Manifest, read_manifest
@@ -61,6 +63,13 @@ def claimed(out: Path) -> Iterator[Path]:
         scratch.mkdir(parents=True)
         try:
             yield scratch
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise DokimaError(
+                f"No room to write ({os.strerror(error.errno)}), so {out} is as it was.\n"
+                f"Free space there and in {cache_folder()}, and build again."
+            ) from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
