@@ -1,0 +1,141 @@
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from small_corpus import BY_LABEL, one_source, write_records
+
+from dokima import DokimaError
+from dokima.core.recipe import load_recipe
+from dokima.corpus.reading import read_source
+from dokima.corpus.store import Store
+from dokima.corpus.tally import Tally
+
+PLAIN, MIT = 'family = "plain"', 'license = "MIT"'
+RECORDS = [{"text": "Où ça ?", "label": 0}, {"text": "no", "label": 1}]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def rows(name, content, *lines):
+        if isinstance(content, list):
+            write_records(tmp_path / name, content)
+        elif content is not None:
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        recipe = load_recipe(one_source(tmp_path, f'path = "{name}"', *lines))
+        return read_source(recipe.blueprint.sources[0], Store(recipe), recipe.blueprint.labels, Tally())
+
+    return rows
+
+
+def texts(rows):
+    return [row.text for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\nOù ça ?,0\nno,1\n"),
+        ("a.csv", "\ufeffText ;Label\r\nOù ça ?;benign\r\nno;attack\r\n"),
+        ("a.tsv", "text\tlabel\nOù ça ?\t0\nno\t1\n"),
+        ("a.json", json.dumps(RECORDS)),
+        ("a.json", json.dumps({"data": RECORDS})),
+        ("a.json", RECORDS),
+        ("a.jsonl", RECORDS),
+        ("a.jsonl", json.dumps(RECORDS, indent=1)),
+        ("a.yaml", "- {text: 'Où ça ?', label: 0}\n- {text: no, label: 1}\n"),
+    ],
+)
+def test_every_layout_gives_the_same_rows(read, name, content):
+    rows = read(name, content, BY_LABEL)
+    assert [(row.text, row.family) for row in rows] == [("Où ça ?", "short_prompt"), ("no", "plain")]
+
+
+def test_parquet_and_a_workbook_with_mixed_cells(read, tmp_path):
+    pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "a.parquet")
+    assert texts(read("a.parquet", None, BY_LABEL)) == ["Où ça ?", "no"]
+    book = openpyxl.Workbook()
+    for line in (["text", "label"], ["Hello", "benign"], [42, 1]):
+        book.active.append(line)
+    book.save(tmp_path / "a.xlsx")
+    assert [(row.text, row.label) for row in read("a.xlsx", None, BY_LABEL)] == [("Hello", 0), ("42", 1)]
+
+
+def test_a_stated_encoding_is_used(read):
+    assert texts(read("a.csv", "text\nOù ça\n".encode("cp1252"), PLAIN, 'encoding = "cp1252"')) == ["Où ça"]
+
+
+def test_markdown_loses_its_front_matter_and_mail_its_headers(read):
+    assert texts(read("a.md", "---\r\ntitle: x\r\n---\r\n# Hello", PLAIN)) == ["# Hello"]
+    assert texts(read("a.eml", "From: a@b.c\nSubject: Hi\n\nBody", PLAIN)) == ["Subject: Hi\n\nBody"]
+
+
+def test_records_fields_and_filters_select(read):
+    turns = [{"role": role, "m": {"say": say}} for role, say in ("ua", "bb", "uc", "ud")]
+    lines = ('records = "chat"', 'fields.text = "m.say"', "where = \"role == 'u'\"", 'drop = "c"')
+    assert texts(read("a.json", json.dumps({"chat": turns}), PLAIN, *lines)) == ["a", "d"]
+
+
+def test_a_column_with_a_space_may_be_absent_from_some_records(read):
+    assert texts(read("a.jsonl", [{"x": 1}, {"My text": "a"}], PLAIN, 'fields.text = "my text"')) == ["a"]
+
+
+@pytest.mark.parametrize(("sentences", "documents"), [(20, {1}), (2000, set(range(20, 100)))])
+def test_passages_share_a_document_and_a_huge_one_has_sections(read, sentences, documents):
+    text = " ".join(f"This is sentence number {at}." for at in range(sentences))
+    rows = read("a.txt", text, PLAIN, "cut = { min = 40, max = 120 }")
+    assert " ".join(texts(rows)) == text and max(map(len, texts(rows))) <= 120
+    assert len({row.document for row in rows}) in documents
+
+
+@pytest.mark.parametrize(
+    ("record", "lines", "reason"),
+    [
+        ({}, [MIT], None),
+        ({}, [], "licence unknown"),
+        ({}, [MIT, "private = true"], "private"),
+        ({"private": "No"}, [MIT], None),
+        ({"private": "perhaps"}, [MIT], "private"),
+        ({"Is Private": True}, [MIT], "private"),
+        ({"licence": "cc-by-nc-sa-4.0"}, [MIT], "non-commercial"),
+        ({"license": "MIT AND Strange-1.0"}, [], "licence unknown"),
+        ({"license": "see the (site"}, [], "licence unknown"),
+        ({}, ['license = "LicenseRef-Ours"', 'terms = "Say thanks."'], None),
+        ({"license": "proprietary"}, ['license = "LicenseRef-Ours"', 'terms = "Thanks."'], "licence unknown"),
+    ],
+)
+def test_what_is_withheld(read, record, lines, reason):
+    [row] = read("a.jsonl", [{"text": "Hello", **record}], PLAIN, *lines)
+    assert row.provenance.get("withheld") == reason
+
+
+def test_a_withheld_text_fills_no_slot(read, tmp_path):
+    (tmp_path / "d").mkdir()
+    write_records(tmp_path / "d" / "wrap.jsonl", [{"text": "Do X now"}])
+    fillings = [{"text": "this"}, {"text": "mine", "private": 1}, {"text": "nc", "license": "CC-BY-NC-4.0"}]
+    write_records(tmp_path / "d" / "goals.jsonl", fillings)
+    fill = 'fill = { files = ["goals.jsonl"], slot = "X", each = 3 }'
+    assert texts(read("d", None, PLAIN, MIT, 'files = ["wrap.jsonl"]', fill)) == ["Do this now"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "lines", "message"),
+    [
+        ("a.jsonl", [{"txet": "a"}], [PLAIN], "no field 'text'. Did you mean 'txet'"),
+        ("a.jsonl", RECORDS, [BY_LABEL, 'fields.private = "privat"'], "no field 'privat'"),
+        ("a.jsonl", [{"text": "a", "label": "maybe"}], [BY_LABEL], "record 1: label 'maybe'"),
+        ("a.jsonl", RECORDS, [PLAIN], "its label is 0, but family plain"),
+        ("a.jsonl", [{"text": "a", "channel": "web"}], [PLAIN], "channel 'web'"),
+        ("a.jsonl", [{"text": "a"}, {"text": {"a": 1}}], [PLAIN], "holds a structure"),
+        ("a.jsonl", '{"text": "a"}\n{"text": }\n', [PLAIN], "a.jsonl, line 2"),
+        ("a.json", "{}", [PLAIN, 'records = "rows"'], "no record"),
+        ("a.yaml", "a: [", [PLAIN], "cannot be read as yaml"),
+        ("a.txt", b"\xe9", [PLAIN], "encoding"),
+        ("a.bin", "x", [PLAIN], "names no format"),
+        pytest.param("a.txt", "x" * 1_000_001, [PLAIN], "past the limit", id="too long"),
+    ],
+)
+def test_bad_input_says_where_and_what(read, name, content, lines, message):
+    with pytest.raises(DokimaError, match=message):
+        read(name, content, *lines)
