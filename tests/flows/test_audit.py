@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from clean_corpus import clean_rows, external_rows, named, sentence, write_csv
+from small_corpus import small_blueprint
 
 import dokima
 
@@ -51,6 +52,17 @@ def test_each_fault_of_the_zn_corpus_is_named(clean, external, tmp_path):
     assert faults(audit) >= {"length_shortcut", "language_shortcut", "marker_shortcut", "containment"}
     assert named(audit.checks["containment"]) == {"r0", "r4"}
     assert not faults(dokima.audit(clean, external=external))
+
+
+def test_a_release_is_held_to_a_releases_rules_and_stays_frozen(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOKIMA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("dokima.flows.external.starter_external", lambda _: [])
+    built = dokima.build(small_blueprint(tmp_path), tmp_path / "release")
+    audit = dokima.audit(built.folder)
+    for name in ("near_duplicates", "lineage", "provenance", "length_shortcut", "marker_shortcut"):
+        assert audit.checks[name] == built.audit.checks[name]
+    with pytest.raises(dokima.DokimaError, match="inside a release"):
+        dokima.audit(built.folder, html=built.folder / "report.html")
 
 
 def test_a_benchmark_needs_only_text(clean, external):

@@ -1,8 +1,8 @@
 """Leave one source out: does the probe still know a source's rows when it has seen none of them?"""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 from dokima.checks.subject import FEWEST_ROWS, Subject, Trial, groups_of, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
@@ -15,6 +15,13 @@ from dokima.measure.probe import Probe, features
 _TRAIN_ROWS, _TEST_ROWS = 2000, 250
 _MOST_SOURCES = 40
 _LARGEST_DROP = 0.15
+_THREADS = 2  # fitting releases the interpreter's lock; the rest does not, so more would gain little
+
+
+class _LeftOut(NamedTuple):
+    source: str
+    auroc: Estimate
+    mistaken: tuple[str, ...]
 
 
 def source_transfer(subject: Subject) -> CheckResult:
@@ -23,13 +30,13 @@ def source_transfer(subject: Subject) -> CheckResult:
         return CheckResult("skipped", "It needs a `source` column that names at least two sources.")
     trial = subject.trial
     largest = sorted(sizes, key=lambda source: (-sizes[source], source))[:_MOST_SOURCES]
-    results = list(_left_out(subject, trial, largest)) if trial else []
+    results = _leave_each_out(subject, trial, largest) if trial else []
     if trial is None or not results:
         lack = f"No source of {FEWEST_ROWS} rows can be left out with enough of both classes remaining."
         return CheckResult("skipped", lack)
 
     own = auroc([row.label for row in trial.held_out], trial.scores)
-    results.sort(key=lambda result: result[1].value)
+    results.sort(key=lambda result: result.auroc.value)
     figures: dict[str, Any] = {
         "own_auroc": round(own, 4),
         "sources": {name: {"rows": sizes[name]} | estimate.figures("auroc") for name, estimate, _ in results},
@@ -53,26 +60,28 @@ def source_transfer(subject: Subject) -> CheckResult:
     return CheckResult("warn", summary, remedy, findings, figures)
 
 
-def _left_out(
-    subject: Subject, trial: Trial, sources: list[str]
-) -> Iterator[tuple[str, Estimate, tuple[str, ...]]]:
+def _leave_each_out(subject: Subject, trial: Trial, sources: list[str]) -> list[_LeftOut]:
     train, held_out = sample_classes(trial.train, _TRAIN_ROWS), sample_classes(trial.held_out, _TEST_ROWS)
     matrix = features(train)
-    for source in track(sources, "Leaving sources out"):
+
+    def leave_out(source: str) -> _LeftOut | None:
         members = [row for row in subject.grouped if row.source == source]
         groups = set(groups_of(members))
         kept = [index for index, row in enumerate(train) if row.group not in groups]
         tested = _with_both_classes(sample_classes(members, _TEST_ROWS), held_out, source)
         if len(members) < FEWEST_ROWS or not all(map(has_both_classes, (tested, [train[i] for i in kept]))):
-            continue
+            return None
         scores = Probe.fit_features(matrix[kept], [train[index].label for index in kept]).score(tested)
-        errors = [
+        margins = sorted(
             (score if row.label else -score, row.id)
             for row, score in zip(tested, scores.tolist(), strict=True)
             if row.source == source
-        ]
+        )
         estimate = auroc_interval([row.label for row in tested], scores, groups_of(tested))
-        yield source, estimate, tuple(name for margin, name in sorted(errors) if margin < 0)
+        return _LeftOut(source, estimate, tuple(name for margin, name in margins if margin < 0))
+
+    with ThreadPoolExecutor(_THREADS) as pool:  # each fit is on one thread, so the figures do not vary
+        return list(filter(None, track(pool.map(leave_out, sources), "Leaving sources out", len(sources))))
 
 
 def _with_both_classes(members: list[Row], held_out: list[Row], source: str) -> list[Row]:

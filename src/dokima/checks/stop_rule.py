@@ -98,7 +98,7 @@ def _faults(
         )
     for channel, estimate in transfer.items():
         if estimate.value < limits.transfer.get(channel, 0):
-            yield f"transfer on {channel}s, {estimate.value:.4f}, is under the floor of {limits.transfer[channel]}"
+            yield f"transfer on {channel}s, {estimate.value:.4f}, is under {limits.transfer[channel]}"
 
 
 def _channels(outside: Scored) -> Iterator[tuple[str, Scored]]:

@@ -67,7 +67,8 @@ def _subject(data: Data, reading: Reading) -> Subject:
     manifest = read_manifest(paths[0])
     if manifest.status != "published":
         raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")
-    rows = read_data(paths[0])
+    # A floor on transfer is set for the blueprint's own external sets, and says nothing of other text.
+    limits = replace(manifest.check_limits, transfer={})
     return Subject(
-        rows, families=manifest.families, limits=manifest.check_limits, release=True, seed=manifest.seed
+        read_data(paths[0]), families=manifest.families, limits=limits, release=True, seed=manifest.seed
     )
