@@ -62,6 +62,15 @@ def test_the_guardrail_answers_in_litellms_words(server, text, action):
     assert server.client.post("/beta/litellm_basic_guardrail_api", json=body).json()["action"] == action
 
 
+def test_an_operator_can_trust_the_tools_and_still_scan_the_rest(server):
+    def action(text):
+        body = {"texts": [text], "tools": [{"description": ATTACK}]}
+        path, headers = "/beta/litellm_basic_guardrail_api", {"x-dokima-skip": "tools"}
+        return server.client.post(path, json=body, headers=headers).json()["action"]
+
+    assert (action(BENIGN), action(ATTACK)) == ("NONE", "BLOCKED")
+
+
 @pytest.fixture(scope="module")
 def proxy(server, tmp_path_factory):
     program, log = program_from("DOKIMA_TEST_LITELLM"), tmp_path_factory.mktemp("litellm") / "log"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from dokima.core.rows import Channel
@@ -53,8 +53,15 @@ class Ruling(BaseModel):
 
 
 @router.post("/beta/litellm_basic_guardrail_api", response_model=Ruling)
-async def guardrail(body: Guardrail, request: Request) -> Response:
+async def guardrail(
+    body: Guardrail,
+    request: Request,
+    x_dokima_skip: Annotated[Literal["tools"] | None, Header(description="Leave `tools` unread.")] = None,
+) -> Response:
     """Judge a request or a response that is passing through a LiteLLM proxy."""
+    # A header, which only the proxy's operator can set. Its callers can add to the body's parameters.
+    if x_dokima_skip:
+        body.tools = None
     pieces = body.pieces()
     for piece, verdict in zip(pieces, await judge(request, pieces), strict=True):
         if verdict.blocked:
