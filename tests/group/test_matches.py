@@ -1,4 +1,5 @@
 import random
+from unittest.mock import patch
 
 from brute_force import edited_texts, jaccard, prose, shingles
 from hypothesis import given
@@ -15,6 +16,10 @@ def halves_and_scores(seed, score):
     queries, targets = texts[::2], texts[1::2]
     ours, theirs = (list(enumerate(map(shingles, half))) for half in (queries, targets))
     return queries, targets, {(q, t): score(one, other) for q, one in ours for t, other in theirs}
+
+
+def share_inside(part, whole):
+    return len(part) >= 50 and len(part & whole) / len(part)
 
 
 def assert_covers(matches, expected):
@@ -34,8 +39,17 @@ def test_near_matches_are_the_closest_that_brute_force_finds(seed):
 
 @given(seeds)
 def test_contained_matches_are_those_of_brute_force(seed):
-    queries, targets, scores = halves_and_scores(seed, lambda a, b: len(a) >= 50 and len(a & b) / len(a))
+    queries, targets, scores = halves_and_scores(seed, share_inside)
     assert_covers(contained_matches(queries, targets), {p: s for p, s in scores.items() if s >= 0.8})
+
+
+@given(seeds)
+def test_the_short_cut_through_crowds_loses_no_row(seed):
+    queries, targets, scores = halves_and_scores(seed, jaccard)
+    _, _, shares = halves_and_scores(seed, share_inside)
+    with patch("dokima.group.crowds._CROWD", 1):
+        assert_covers(near_matches(queries, targets), {p: s for p, s in scores.items() if s >= 0.7})
+        assert_covers(contained_matches(queries, targets), {p: s for p, s in shares.items() if s >= 0.8})
 
 
 def test_matches_do_not_depend_on_how_work_is_spread(monkeypatch):

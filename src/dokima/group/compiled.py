@@ -1,10 +1,13 @@
 """How kernels are compiled, cached and spread over the cores."""
 
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -44,11 +47,21 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+@cache
+def _steps_digest() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return zlib.crc32(b"".join(source for source in sources if b"@step" in source))
+
+
 class _QuickCache(FunctionCache):
     """numba's own loads its whole compiler and scipy first, which kernels that are compiled do not need."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         return self._load_overload(sig, target_context)
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # numba watches only a kernel's own file, but the steps compiled into it may be in others.
+        return (*super()._index_key(sig, codegen), _steps_digest())
 
 
 def kernel(function: Callable[P, T]) -> Callable[P, T]:

@@ -14,6 +14,8 @@ from dokima.group.shingles import Texts
 from dokima.group.splitter import deal_splits
 
 _SPARE = 1.4
+# A larger group makes a poor sample, and searching it for its own near-copies would be quadratic.
+_MOST_ROWS = 1000
 
 
 def unfit_for_evaluation(texts: Texts, group_of: Array, stratum_of: Array, share: float) -> Array:
@@ -36,7 +38,8 @@ def unfit_for_evaluation(texts: Texts, group_of: Array, stratum_of: Array, share
 
 
 def _uncontained(texts: Texts, group_of: Array, chosen: Array) -> Array:
-    """Those of the chosen rows whose group has no row inside a row of another group."""
+    """Those of the chosen rows whose group is not huge and has no row inside a row of another group."""
+    chosen = chosen & (np.bincount(group_of)[group_of] <= _MOST_ROWS)
     if not chosen.any():
         return chosen
     _, shares = containing_partners(texts, np.flatnonzero(chosen), np.arange(len(group_of)), group_of)

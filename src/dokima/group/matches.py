@@ -10,9 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array
-from dokima.group.containment import containing_partners
+from dokima.group.containment import MIN_SHINGLES, containing_partners
+from dokima.group.crowds import partners_in_crowds
 from dokima.group.join import closest_partners
-from dokima.group.shingles import Texts, pack
+from dokima.group.shingles import THRESHOLD, Texts, pack
+
+Found = tuple[Array, Array]
+"""By row: its partner, and their score, which is 0 if it has none."""
 
 
 class Match(NamedTuple):
@@ -28,8 +32,12 @@ def _distinct(texts: Sequence[str]) -> dict[str, list[int]]:
     return places
 
 
+def _best_of(one: Found, other: Found) -> Found:
+    return np.where(one[1] >= other[1], one[0], other[0]), np.maximum(one[1], other[1])
+
+
 def _matches(
-    queries: Sequence[str], targets: Sequence[str], search: Callable[[Texts, Array], tuple[Array, Array]]
+    queries: Sequence[str], targets: Sequence[str], search: Callable[[Texts, Array], Found]
 ) -> list[Match]:
     if not queries or not targets:
         return []
@@ -45,16 +53,38 @@ def _matches(
 
 
 def near_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
-    """Copies and near-duplicates, each with its closest partner. The score is their Jaccard."""
-    return _matches(queries, targets, lambda texts, sides: closest_partners(texts, sides, sides))
+    """Copies and near-duplicates, each with its closest partner, or any in a crowd. Scores are Jaccard."""
+
+    def jaccard(shared: Array, query: Array, target: Array) -> Array:
+        scores = shared / (query + target - shared)
+        return np.where(scores >= THRESHOLD, scores, 0)
+
+    def search(texts: Texts, sides: Array) -> Found:
+        crowded = partners_in_crowds(texts, sides, jaccard)
+        return _best_of(crowded, closest_partners(texts, np.where(crowded[1] > 0, 2, sides), kin=sides))
+
+    return _matches(queries, targets, search)
 
 
 def contained_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
     """Queries with 80% of their shingles in one target. The score is that share."""
 
-    def search(texts: Texts, sides: Array) -> tuple[Array, Array]:
-        partners, shares = containing_partners(texts, np.flatnonzero(1 - sides), np.flatnonzero(sides), sides)
-        return np.choose(sides, partners), np.choose(sides, shares)
+    def share(shared: Array, query: Array, _: Array) -> Array:
+        return np.where((query >= MIN_SHINGLES) & (5 * shared >= 4 * query), shared / query, 0)
+
+    def search(texts: Texts, sides: Array) -> Found:
+        found = partners_in_crowds(texts, sides, share)
+        settled, is_target = found[1] > 0, sides == 1
+        for parts, wholes in (
+            (~settled & ~is_target, is_target),
+            (settled & ~is_target, ~settled & is_target),
+        ):
+            if parts.any() and wholes.any():
+                partners, shares = containing_partners(
+                    texts, np.flatnonzero(parts), np.flatnonzero(wholes), sides
+                )
+                found = _best_of(found, (np.choose(sides, partners), np.choose(sides, shares)))
+        return found
 
     return _matches(queries, targets, search)
 

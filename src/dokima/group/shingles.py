@@ -155,13 +155,19 @@ def read_set(texts: Texts, row: int, scratch: Scratch) -> tuple[int, int]:
     return size, slots - 1
 
 
+@step
+def count_shared(texts: Texts, row: int, scratch: Scratch, table: Array, mask: int) -> tuple[int, int]:
+    """How many of a row's shingles are in the set that `read_set` left in `table`, and how many it has."""
+    size, _ = read_set(texts, row, scratch)
+    shared = 0
+    for at in range(size):
+        shared += table[slot_of(table, mask, scratch.shingles[at])] != 0
+    return shared, size
+
+
 @kernel
 def jaccard(texts: Texts, row: int, scratch: Scratch, table: Array, size: int, mask: int) -> float:
-    """The exact similarity of a row to the set that `read_set` left in `table`."""
-    own_size, _ = read_set(texts, row, scratch)
-    shared = 0
-    for at in range(own_size):
-        shared += table[slot_of(table, mask, scratch.shingles[at])] != 0
+    shared, own_size = count_shared(texts, row, scratch, table, mask)
     return shared / (size + own_size - shared)
 
 
