@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
 from dokima.core.chance import dice, digest, fraction
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row, row_id
+from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row, row_id
 from dokima.core.sources import ByLabel, Fields, Fill, Reading, Source
 from dokima.corpus.licences import reason_to_withhold
 from dokima.corpus.plant import insert
@@ -135,7 +135,7 @@ def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: 
     whole = (source.name, text) if source.cut or source.fill else None
     document = (source.documents_of or source.name, key) if key else whole
     return Row(
-        "", "", labels[family] if family else BENIGN, family, cast(Channel, channel),
+        "", "", labels[family] if family else BENIGN, family, channel,
         lang if len(lang) == 2 else None, source.name, licence, source.origin,
         document=digest(*document)[:16] if document else None,
         provenance={name: note for name, note in notes.items() if note},

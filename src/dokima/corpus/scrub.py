@@ -18,7 +18,7 @@ _WORDS = _LISTS["words"].split()
 
 
 def _stand_in(kind: str, original: str, rng: random.Random) -> str:
-    word = rng.choice(_WORDS)
+    word: str = rng.choice(_WORDS)
     if kind == "word":
         return word.upper() if original.isupper() else word
     if kind == "phone":

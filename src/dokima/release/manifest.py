@@ -4,7 +4,7 @@ import datetime
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel
 
@@ -20,7 +20,7 @@ from dokima.corpus.pipeline import Corpus
 from dokima.corpus.store import Store
 from dokima.release.parquet import corpus_digest
 
-FORMAT = 1
+FORMAT: Final = 1
 MANIFEST = "manifest.json"
 
 
