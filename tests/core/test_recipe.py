@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 from small_corpus import one_source
 
 from dokima import DokimaError
+from dokima.core.blueprint import Blueprint
 from dokima.core.recipe import SHIPPED, load_recipe
 
 GOOD = ('path = "a.csv"', 'family = "plain"')
@@ -68,3 +72,10 @@ def test_the_starters_external_sets_can_be_borrowed_with_their_pins(tmp_path):
 def test_shipped_blueprints_pin_every_remote_source(name):
     recipe = load_recipe(name)
     assert all(s.path or s.sha256 or recipe.pins[s.place] for s in recipe.blueprint.sources)
+
+
+def test_the_reference_names_every_key():
+    schema = Blueprint.model_json_schema()
+    keys = {key for section in (schema, *schema["$defs"].values()) for key in section.get("properties", ())}
+    page = (Path(__file__).parents[2] / "docs" / "blueprint.md").read_text(encoding="utf-8")
+    assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page)))) == set()

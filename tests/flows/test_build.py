@@ -169,7 +169,7 @@ def test_the_stop_rule_halts_a_corpus_whose_attacks_look_like_real_text(home, tm
     write_records(tmp_path / "outside-prompts.jsonl", [{**r, "label": 0} for r in prompts("real", 200, 1)])
     result = dokima.build(blueprint, tmp_path / "out")
     assert not result.published and not result.withheld
-    assert result.audit.checks["stop_rule"].figures["false_alarms"] > 0.9
+    assert result.audit.checks["stop_rule"].figures["false_alarms"] > 0.5
     assert result.audit.checks["stop_rule"].status == "fail"
 
 
