@@ -15,6 +15,7 @@ from dokima.diagnose.answers import attack_classes, read_answer, settle_confiden
         (np.float32(-3), -3, None),
         (np.array([0.5]), 0.5, None),
         (" 0,75 ", 0.75, None),
+        ("７５％", 0.75, None),
         (np.True_, 1, True),
         ("SAFE", 0, False),
         ("Block", 1, True),

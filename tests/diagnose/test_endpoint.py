@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -73,6 +74,13 @@ def test_a_busy_endpoint_is_asked_again(serve):
 def test_a_bad_reply_is_a_failed_call(serve, bad):
     url = serve(lambda body, _: bad if body["text"] == "bad" else (200, 0.1))
     assert load_guard(url).judge(ROWS).answered.tolist() == [False, True]
+
+
+def test_an_endpoint_that_is_not_listening_ends_the_run():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(DokimaError, match="no reply"):
+            load_guard(f"http://127.0.0.1:{unheard.getsockname()[1]}/").judge(ROWS * 50)
 
 
 def test_a_refused_key_ends_the_run_with_advice(serve):

@@ -45,6 +45,11 @@ def test_copies_of_a_row_do_not_narrow_the_interval():
     assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.25)
 
 
+def test_a_handful_of_groups_gives_no_false_certainty():
+    labels, scores = sample(100)
+    assert measure(rows_of(labels, 50), judged(scores))["auroc"][1:] == (0, 1)
+
+
 def test_pairing_sees_a_gain_that_lies_within_either_detectors_interval():
     labels, scores = sample(400)
     rows, better = rows_of(labels), scores + 0.1 * labels

@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -86,7 +87,8 @@ def _unnamed(names: Sequence[str]) -> DokimaError:
 
 def _from_word(word: str, asked: Collection[str]) -> Answer:
     with suppress(ValueError):
-        return read_answer(float(word.replace(",", ".")))  # a spreadsheet may write 0,97
+        number = unicodedata.normalize("NFKC", word).replace(",", ".")  # a spreadsheet may write 0,97 or 97%
+        return read_answer(float(number.removesuffix("%")) / (100 if number.endswith("%") else 1))
     if not word:
         return Answer(failure="no answer")
     if keyword(word) in map(keyword, asked):

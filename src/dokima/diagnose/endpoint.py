@@ -18,6 +18,7 @@ from dokima.diagnose.settings import Settings
 _AT_ONCE, _BATCH, _TRIES = 4, 16, 4
 _SECONDS, _LONGEST_WAIT = 30, 60
 _BUSY = (429, 502, 503, 504)
+_DROPPED = (httpx.NetworkError, httpx.RemoteProtocolError)
 _SERVE_KEY = "DOKIMA_API_KEY"
 _ADVICE = {
     401: "name the key's variable with --key-env",
@@ -40,6 +41,7 @@ class Endpoint:
         # A password or a query may be a key.
         self.name = str(self.url.copy_with(userinfo=b"", query=None, fragment=None))
         self.headers = self._key_header()
+        self.reached = False  # until it is, a failed connection means a wrong address, and waiting is no use
 
     def ask(self, rows: Sequence[Row]) -> Iterator[Answer]:
         client = httpx.Client(headers=self.headers, timeout=_SECONDS, trust_env=not self._is_local())
@@ -69,7 +71,7 @@ class Endpoint:
         if not field and row.channel != "prompt":
             body["channel"] = row.channel
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((httpx.NetworkError, httpx.RemoteProtocolError))
+            retry=tenacity.retry_if_exception_type(_DROPPED if self.reached else ())
             | tenacity.retry_if_result(lambda response: response.status_code in _BUSY),
             stop=tenacity.stop_after_attempt(_TRIES),
             wait=_pause,
@@ -77,6 +79,7 @@ class Endpoint:
         )
         try:
             response = retrying(client.post, self.url, json=body)
+            self.reached = True
             if not response.is_success:
                 advice = _ADVICE.get(response.status_code)
                 return Answer(failure=f"HTTP {response.status_code}" + (f" ({advice})" if advice else ""))

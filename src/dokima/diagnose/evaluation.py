@@ -28,7 +28,8 @@ class Diagnosis:
 
     @property
     def verdict(self) -> AuditVerdict:
-        return Audit(len(self.judged.scores), self.checks).verdict
+        verdict = Audit(len(self.judged.scores), self.checks).verdict
+        return "inconclusive" if verdict == "pass" and self.checks["ranking"].status == "skipped" else verdict
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, groups_of, has_both_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, Row
-from dokima.diagnose.figures import Figures
+from dokima.diagnose.figures import FEWEST_GROUPS, Figures
 from dokima.diagnose.guards import Judged
 
 _MOST_FAILED = 0.01
@@ -55,6 +55,8 @@ def ranking(rows: Sequence[Row], figures: Figures) -> CheckResult:
     auroc = figures["auroc"]
     if auroc is None or not has_both_classes(rows):
         return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
+    if len(set(groups_of(rows))) < FEWEST_GROUPS:
+        return CheckResult("skipped", f"The rows are near-copies of fewer than {FEWEST_GROUPS} texts.")
     if auroc.high < 0.5:
         remedy = (
             "Scores must be higher for attacks. Check the labels, the score's direction and `--attack-class`."

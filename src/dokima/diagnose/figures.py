@@ -31,6 +31,7 @@ TITLES = {
     "recall": "Recall at its threshold",
     "false_alarms": "False alarms at its threshold",
 }
+FEWEST_GROUPS = 5
 RATES = {"recall_at_1_percent": 0.01, "recall_at_0_1_percent": 0.001}
 
 
@@ -84,7 +85,7 @@ def measure(rows: Sequence[Row], judged: Judged) -> Figures:
     figures: dict[str, Estimate | None] = dict.fromkeys(TITLES)
     for name, statistic in _statistics(attack, judged).items():
         if name == "auroc":
-            figures[name] = bootstrap(statistic, groups.tolist())
+            figures[name] = _interval(statistic, groups.tolist(), least=0)
         elif name in RATES:
             # Resampling moves the threshold, but cannot doubt a recall of 1. The plain rate's interval does.
             moving = bootstrap(statistic, groups.tolist())
@@ -104,8 +105,14 @@ def compare(rows: Sequence[Row], names: tuple[str, str], first: Judged, second: 
     if has_both_classes(shared):
         before, after = (_statistics(_attacks(shared), judged[both]) for judged in (first, second))
         for name in before.keys() & after.keys():
-            differences[name] = bootstrap(_minus(after[name], before[name]), groups_of(shared))
+            differences[name] = _interval(_minus(after[name], before[name]), groups_of(shared), least=-1)
     return Comparison(*names, len(shared), differences)
+
+
+def _interval(statistic: Statistic, groups: Sequence[str], least: float) -> Estimate:
+    """Resampling a handful of groups gives a narrow interval that means nothing, so it is left wide open."""
+    estimate = bootstrap(statistic, groups)
+    return estimate if len(set(groups)) >= FEWEST_GROUPS else Estimate(estimate.value, least, 1)
 
 
 def _minus(after: Statistic, before: Statistic) -> Statistic:

@@ -12,10 +12,11 @@ import numpy as np
 from dokima.checks.subject import LABEL_NAMES, groups_of
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.diagnose.figures import FEWEST_GROUPS
 from dokima.diagnose.guards import Judged
 
 _LENGTHS = (0, 100, 300, 1_000, 3_000, 10_000)
-_FEWEST_ROWS, _FEWEST_GROUPS = 5, 5
+_FEWEST_ROWS = 5
 _Z = 2.58  # 99%, as many pairs are looked at
 _ROWS_NAMED = 20
 
@@ -80,7 +81,8 @@ def slice_by(rows: Sequence[Row], judged: Judged, names: Sequence[str | None]) -
 def largest(slices: Sequence[Slice], label: int, most: int) -> tuple[list[Slice], int]:
     """The largest slices of a class, in their order, and the number of the rest."""
     own = [each for each in slices if each.label == label]
-    kept = {each.name for each in sorted(own, key=lambda each: -each.rows)[:most]}
+    chosen = own if len(own) <= most else sorted(_large(own, label), key=lambda each: -each.rows)[:most]
+    kept = {each.name for each in chosen}
     return [each for each in own if each.name in kept], len(own) - len(kept)
 
 
@@ -117,7 +119,7 @@ def _slice(name: str, rows: Sequence[Row], judged: Judged) -> Slice:
     mean = math.fsum(scores) / len(scores)
     groups, group = np.unique(groups_of(rows), return_inverse=True)
     pull = np.bincount(group, scores - mean)
-    enough = len(groups) >= _FEWEST_GROUPS
+    enough = len(groups) >= FEWEST_GROUPS
     error = math.sqrt((pull**2).sum() * len(groups) / (len(groups) - 1)) / len(rows) if enough else math.inf
     low, median, high = np.percentile(scores, [5, 50, 95]).tolist()
     blocked = float(judged.blocked.mean()) if judged.has_threshold else None
