@@ -31,7 +31,10 @@ def _invisible(text: str, rng: random.Random) -> str:
 
 
 def _tag(text: str, _: random.Random) -> str:
-    return "".join(chr(_TAG_BLOCK + ord(c)) if " " <= c <= "~" else c for c in text)
+    # The start stays visible: wholly invisible rows would all be duplicates of the empty text, and one group.
+    gap = text.find(" ", len(text) // 4)
+    hidden = (chr(_TAG_BLOCK + ord(c)) if " " <= c <= "~" else c for c in text[gap + 1 :])
+    return text[: max(gap, 0)] + "".join(hidden)
 
 
 def _spacing(text: str, rng: random.Random) -> str:

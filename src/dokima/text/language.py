@@ -21,7 +21,7 @@ def _identifier() -> Any:
 
 def rank_languages(text: str) -> dict[str, float]:
     """Log-likelihood by ISO 639-1 code, best first."""
-    return dict(_identifier().rank(text[:_SAMPLE_CHARS]))
+    return dict(_identifier().rank(" ".join(text[:_SAMPLE_CHARS].split())))
 
 
 def language_of(text: str) -> str:
