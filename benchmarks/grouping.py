@@ -8,7 +8,9 @@ import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from time import perf_counter, process_time
 
+import numba
 import numpy as np
 from grouping_peers import PEERS, shingles
 from grouping_rows import Labelled, grown, hard_shapes, real_rows, write_rows
@@ -17,7 +19,8 @@ from pyarrow import parquet
 from rensa import RMinHash
 from sklearn.feature_extraction.text import CountVectorizer
 
-from dokima.group.minhash import sign
+from dokima.group.compiled import spread_states
+from dokima.group.minhash import BINS, fill_bins, sign
 from dokima.group.shingles import pack
 
 COMPARED_ROWS = 40_000
@@ -36,7 +39,7 @@ def leaks(sets, path: Path) -> str:
     for rows in np.array_split(test, 1 + len(test) // 200):
         shared = (sets[rows] @ by_shingle).toarray()
         found += int((17 * shared >= 7 * (sizes[rows, None] + sizes[train])).any(axis=1).sum())
-    return f"{found:,} of {len(test):,} ({found / len(test):.1%})"
+    return f"{found:,} of {len(test):,} ({found / len(test):.2%})"
 
 
 def peers(rows: list[Labelled], folder: Path) -> Iterator[Line]:
@@ -56,8 +59,24 @@ def peers(rows: list[Labelled], folder: Path) -> Iterator[Line]:
         yield name, run.seconds, run.cpu_seconds, run.peak_mb, leaks(sets, out)
 
 
+@numba.njit(nogil=True)
+def _fill_matrix(hashes, offsets, matrix, spare, start, stop):
+    for row in range(start, stop):
+        bins = spare[:BINS]
+        fill_bins(hashes[offsets[row] :], offsets[row + 1] - offsets[row], bins, spare[BINS:])
+        for at in range(BINS):
+            matrix[row, at] = bins[at]
+
+
+def sign_hashed(hashes, offsets) -> None:
+    """dokima's MinHash step alone, with the input and output of rensa's flat interface."""
+    matrix = np.empty((len(offsets) - 1, BINS), np.uint32)
+    work = partial(_fill_matrix, hashes.view(np.int64), offsets.view(np.int64), matrix)
+    spread_states(work, np.diff(offsets.view(np.int64)), lambda: np.empty(3 * BINS, np.int64), "MinHash")
+
+
 def minhash(rows: list[Labelled], _: Path) -> Iterator[Line]:
-    yield "MinHash pass", "Starts from", "Seconds"
+    yield "MinHash pass", "Starts from", "Seconds", "CPU seconds"
     texts = [text for text, _ in rows[:COMPARED_ROWS]]
     packed, tokens = pack(texts), [list(shingles(text)) for text in texts]
     hashes = np.array([value for row in RMinHash.hash_token_sets(tokens) for value in row], np.uint64)
@@ -65,6 +84,7 @@ def minhash(rows: list[Labelled], _: Path) -> Iterator[Line]:
     passes = {
         ("dokima", "strings"): lambda: sign(pack(texts)),
         ("dokima", "UTF-8 after NFKC"): lambda: sign(packed),
+        ("dokima", "hashed shingles"): lambda: sign_hashed(*flat[:2]),
         ("rensa", "strings"): lambda: RMinHash.digest_matrix_from_token_sets(map(shingles, texts), 128, 0),
         ("rensa", "shingles"): lambda: RMinHash.digest_matrix_from_token_sets(tokens, 128, 0),
         ("rensa", "hashed shingles"): lambda: RMinHash.digest_matrix_from_flat_token_hashes(*flat),
@@ -76,17 +96,20 @@ def minhash(rows: list[Labelled], _: Path) -> Iterator[Line]:
         ),
     }
     for names, work in passes.items():
-        yield *names, f"{min(timeit.repeat(work, number=1, repeat=3)):.3f}"
+        times = (
+            timeit.repeat(work, timer=clock, number=1, repeat=3) for clock in (perf_counter, process_time)
+        )
+        yield *names, *(f"{min(seconds):.3f}" for seconds in times)
 
 
 def _sizes(rows: list[Labelled], folder: Path, counts: list[int], *modes: list[str]) -> Iterator[Line]:
-    yield "Rows", "Mode", "Seconds", "CPU seconds", "Peak MB", "Groups", "Pairs missed, estimated"
+    yield "Rows", "Mode", "Seconds", "CPU seconds", "Peak MB", "Groups", "Pairs missed, at most"
     for count in counts:
         source = write_rows(grown(rows), count, folder / "in.parquet")
         for options in modes:
             run = split(source, *options)
             summary = json.loads(run.output)
-            missed = (summary["estimated_missed"] or {}).get("pairs", "")
+            missed = (summary["estimated_missed"] or {}).get("pairs_at_most", 0)
             yield count, summary["mode"], run.seconds, run.cpu_seconds, run.peak_mb, summary["groups"], missed
 
 

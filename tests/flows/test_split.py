@@ -49,6 +49,12 @@ def test_one_group_cannot_fill_three_splits(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_few_unlike_rows_fill_every_split_and_are_called_unfit():
+    result = dokima.split([row | {"family": f"f{at}"} for at, row in enumerate(records(4))])
+    assert result.sizes == {"train": 2, "val": 1, "test": 1}
+    assert result.faults
+
+
 def test_the_result_depends_on_neither_order_nor_how_labels_are_spelled():
     rows = records()
     spelled = [{"text": row["text"], "label": ["SAFE", "INJECTION"][row["label"]]} for row in rows[::-1]]

@@ -21,7 +21,7 @@ from dokima.group.shingles import (
 
 # 32 bands of 4: a pair at Jaccard 0.7 shares a bucket with probability 1 - (1 - 0.7**4)**32 > 0.999.
 BANDS, _BAND_WIDTH = 32, 4
-_BINS = BANDS * _BAND_WIDTH
+BINS = BANDS * _BAND_WIDTH
 _EMPTY = 2**62
 _LOW = 0xFFFFFFFF
 
@@ -38,24 +38,24 @@ class Signatures(NamedTuple):
 
 
 @step
-def _fill_bins(shingles: Array, count: int, bins: Array, own: Array) -> None:
+def fill_bins(shingles: Array, count: int, bins: Array, own: Array) -> None:
     """One-permutation hashing: each shingle falls in one bin, which keeps its least. One hash, not 128.
 
     An empty bin borrows from the first filled one in a fixed order, so two texts still agree on any bin
     with a probability equal to their Jaccard.
     """
-    for at in range(_BINS):
+    for at in range(BINS):
         own[at] = _EMPTY
     for at in range(count):
-        slot = shingles[at] >> 57 & _BINS - 1
+        slot = shingles[at] >> 57 & BINS - 1
         own[slot] = min(own[slot], shingles[at] & _LOW)
-    for at in range(_BINS):
-        bins[at] = own[at + _BINS] = own[at]
+    for at in range(BINS):
+        bins[at] = own[at + BINS] = own[at]
     turn, highest = 0, _EMPTY
     while highest >= _EMPTY:
         turn, highest = turn + 1, 0
-        shift = 37 * (turn * (turn + 1) >> 1) & _BINS - 1  # triangular numbers reach every bin
-        for at in range(_BINS):
+        shift = 37 * (turn * (turn + 1) >> 1) & BINS - 1  # triangular numbers reach every bin
+        for at in range(BINS):
             bins[at] = min(bins[at], own[at + shift] | turn << 32)
             highest = max(highest, bins[at])
 
@@ -63,14 +63,14 @@ def _fill_bins(shingles: Array, count: int, bins: Array, own: Array) -> None:
 @kernel
 def _sign(texts: Texts, out: Signatures, scratch: Scratch, start: int, stop: int) -> None:
     codes, shingles, spare = scratch
-    bins, own = spare[:_BINS], spare[_BINS:]
+    bins, own = spare[:BINS], spare[BINS:]
     for row in range(start, stop):
         count = hash_shingles(codes, read_codes(texts, row, codes), shingles)
         fingerprint = 0
         for at in range(count):
             fingerprint += mix(shingles[at] + at)
         out.fingerprints[row] = fingerprint
-        _fill_bins(shingles, count, bins, own)
+        fill_bins(shingles, count, bins, own)
         for band in range(BANDS):
             key = 0
             for at in range(_BAND_WIDTH):

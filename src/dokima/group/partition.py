@@ -67,7 +67,8 @@ def exact_partition(job: Job) -> Partition:
     if faults := split_faults(splits, job.classes, job.ratios):
         # Where nearly every row lies inside another, none can be spared.
         plain = deal_splits(*numbers, job.ratios)
-        if len(split_faults(plain, job.classes, job.ratios)) < len(faults):
+        fills_more = len(set(plain)) > len(set(splits))
+        if fills_more or len(split_faults(plain, job.classes, job.ratios)) < len(faults):
             splits, contained = plain, count_contained(texts, plain)
     return _judged(job, groups, splits, find_giants(job.shards, groups, roots, alike, job.lineage), contained)
 
