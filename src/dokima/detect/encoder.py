@@ -33,7 +33,9 @@ def load_tokenizer(path: Path) -> Any:
 
 def tokens_of(tokenizer: Any, text: str) -> tuple[list[int], NDArray[np.int64]]:
     """Token ids without the two that frame a window, and each token's offsets."""
-    encoding = tokenizer.encode(text.encode("utf-8", "replace").decode(), add_special_tokens=False)
+    # Capitals would shatter words into rare tokens. İ is the one letter that grows when lowered.
+    lowered = text.replace("İ", "i").lower().encode("utf-8", "replace").decode()
+    encoding = tokenizer.encode(lowered, add_special_tokens=False)
     return encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
 
 

@@ -12,6 +12,9 @@ from dokima.core.rows import ATTACK, BENIGN, CHANNELS
 from dokima.detect.encoder import WINDOW_TOKENS, tokens_of
 from dokima.train.examples import Example, channel_for, emphasis
 
+SOMEWHERE = 2
+"""The mark of a long attack's tokens: some run of them is the payload, and the rest may be innocent."""
+_ALL_ATTACK_TOKENS = 32
 _OTHER_CHANNEL = 0.2
 _JOINED = 0.2
 _BATCH_TOKENS = 1024
@@ -35,6 +38,8 @@ def _crop(example: Example, tokenizer: Any, rng: random.Random) -> tuple[list[in
         size = min(size, int(inside.sum()) + rng.randint(12, 56))
         first, last = int(inside.argmax()), len(ids) - int(inside[::-1].argmax())
         low, high = max(min(first, last - size), 0), max(min(first, len(ids) - size), 0)
+    elif example.label == ATTACK and len(ids) > _ALL_ATTACK_TOKENS:
+        marks[:] = SOMEWHERE
     elif example.label == BENIGN:
         size = rng.randint(size // 2, size) if len(ids) > size else size
         high = max(len(ids) - size, 0)

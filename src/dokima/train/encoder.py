@@ -14,9 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dokima.core.files import replacing
 from dokima.core.progress import log, track
+from dokima.core.rows import ATTACK, BENIGN
 from dokima.core.sweep import EncoderTrial
 from dokima.detect.encoder import RUN_TOKENS, EncoderScorer, load_tokenizer
-from dokima.train.crops import Crop, batches
+from dokima.train.crops import SOMEWHERE, Crop, batches
 from dokima.train.examples import Example
 from dokima.train.network import Tagger, export_encoder
 
@@ -27,7 +28,7 @@ _NO_MARK = -1
 def _loss(logits: Tensor, marks: Tensor) -> Tensor:
     """For a crop's attack tokens and its benign ones: the mean, and the best run, which gives the verdict."""
     total = logits.new_zeros(())
-    for mark, sign in ((1, -1), (0, 1)):
+    for mark, sign, of_mean in ((ATTACK, -1, 1.0), (SOMEWHERE, -1, 0.3), (BENIGN, 1, 1.0)):
         mine = (marks == mark).float()
         counts = mine.sum(1)
         run = min(RUN_TOKENS, logits.shape[1])
@@ -35,7 +36,7 @@ def _loss(logits: Tensor, marks: Tensor) -> Tensor:
         fullest = shares >= shares.amax(1, keepdim=True) - 1e-6
         best = (sums / shares.clamp(min=1e-6)).masked_fill(~fullest, -1e4).amax(1)
         mean = (logits * mine).sum(1) / counts.clamp(min=1)
-        total += ((softplus(sign * best) + softplus(sign * mean)) * (counts > 0)).sum()
+        total += ((softplus(sign * best) + of_mean * softplus(sign * mean)) * (counts > 0)).sum()
     return total
 
 
