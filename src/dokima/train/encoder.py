@@ -40,11 +40,20 @@ def _loss(logits: Tensor, marks: Tensor) -> Tensor:
     return total
 
 
+def _has_bfloat16(device: str) -> bool:
+    """In hardware, where it more than doubles the speed. Emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
+
+
 def _step_loss(tagger: Tagger, batch: Sequence[Crop], frame: Sequence[int], device: str) -> Tensor:
     ids = pad_sequence([torch.tensor([frame[0], *crop.ids, frame[1]]) for crop in batch], True)
     marks = pad_sequence([torch.tensor(crop.marks) for crop in batch], True, _NO_MARK)
     mask = torch.arange(ids.shape[1]) < torch.tensor([[len(crop.ids) + 2] for crop in batch])
-    logits = tagger(ids.to(device), mask.to(device))[range(len(batch)), 1:-1, [c.channel for c in batch]]
+    with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+        both = tagger(ids.to(device), mask.to(device)).float()
+    logits = both[range(len(batch)), 1:-1, [crop.channel for crop in batch]]
     # By the root of the count: a batch of many short crops neither swamps the others nor counts as one.
     return _loss(logits, marks.to(device)) / (5 * len(batch) ** 0.5)
 
@@ -72,7 +81,8 @@ def fit_encoder(examples: Sequence[Example], trial: EncoderTrial, seed: int, fol
     """Writes the model's files into `folder`, and returns the trained model as it was before export."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(seed)
-    tagger = Tagger(trial).adapt(trial.rank).to(device)
+    frozen = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    tagger = Tagger(trial).adapt(trial.rank, frozen).to(device)
     tokenizer = load_tokenizer(tagger.tokenizer_file)
     optimiser = torch.optim.AdamW(tagger.learnt().values(), weight_decay=0.0, fused=True)
     checkpoint = folder / "checkpoint.safetensors"
@@ -89,9 +99,11 @@ def fit_encoder(examples: Sequence[Example], trial: EncoderTrial, seed: int, fol
         if step % _CHECKPOINT_STEPS == 0 or step == trial.steps:
             _save(checkpoint, step, tagger, optimiser)
     export_encoder(tagger.learnt(), trial, folder)
+    trained = Tagger(trial).adapt(trial.rank).to(device)
+    trained.load_state_dict(tagger.learnt(), strict=False)
 
     @torch.inference_mode()
     def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
-        return np.asarray(tagger(torch.from_numpy(ids).to(device)).cpu().numpy())
+        return np.asarray(trained(torch.from_numpy(ids).to(device)).cpu().numpy())
 
     return EncoderScorer(tokenizer, network)

@@ -30,7 +30,8 @@ class LowRank(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         flat = states.flatten(0, -2)
-        return self.frozen(flat).addmm_(flat @ self.down.T, self.up.T).unflatten(0, states.shape[:-1])
+        low = flat @ self.down.T
+        return self.frozen(flat).addmm_(low, self.up.T.to(low.dtype)).unflatten(0, states.shape[:-1])
 
 
 class Tagger(nn.Module):
@@ -51,10 +52,10 @@ class Tagger(nn.Module):
         self.head = nn.Linear(self.body.config.hidden_size, len(CHANNELS))
         self.eval()  # for good: a sweep is too short for dropout to pay for its time
 
-    def adapt(self, rank: int) -> "Tagger":
+    def adapt(self, rank: int, frozen: torch.dtype = torch.float32) -> "Tagger":
         for name, module in list(self.body.named_modules()):
             if isinstance(module, nn.Linear):
-                self.body.set_submodule(name, LowRank(module, rank))
+                self.body.set_submodule(name, LowRank(module.to(frozen), rank))
         return self
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
