@@ -44,7 +44,7 @@ def _has_bfloat16(device: str) -> bool:
     """In hardware, where it more than doubles the speed. Emulated, it is slower than float32."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
+    return any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
 
 
 def _step_loss(tagger: Tagger, batch: Sequence[Crop], frame: Sequence[int], device: str) -> Tensor:
