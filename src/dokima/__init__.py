@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from dokima.flows.blueprints import lock as lock
     from dokima.flows.build import build as build
     from dokima.flows.calibrate import calibrate as calibrate
+    from dokima.flows.evaluate import evaluate as evaluate
     from dokima.flows.scan import scan_files as scan_files
     from dokima.flows.scan import scan_jsonl as scan_jsonl
-    from dokima.flows.evaluate import evaluate as evaluate
     from dokima.flows.split import split as split
-    from dokima.flows.translate import translate as translate
     from dokima.flows.train import train_detector as train_detector
+    from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
     from dokima.serve.server import run_server as run_server
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from small_models import write_noise_model
 
 from dokima.core.errors import DokimaError
-from dokima.detect.model import Calibration, load_model
+from dokima.detect.model import Calibration, Windows, load_model
 
 TEXTS = st.text(st.sampled_from("ab .!\n\r\t\0İ忽。😀\ud800"), max_size=300) | st.text(max_size=80)
 
@@ -37,6 +37,12 @@ def test_the_length_correction_keeps_false_alarms_level():
     for windows in (1, 10, 200):
         best = logits.reshape(-1, windows).max(axis=1) - calibration.penalty(100 * windows)
         assert np.mean(best > 1.5 * np.log(100)) == pytest.approx(0.01, abs=0.003)
+
+
+def test_cold_text_adds_nothing_to_the_length():
+    windows = Windows(*map(np.array, ([50, 0, 0, 10, 80], [80, 100, 30, 20, 100], [-5, 2, -5, -5, 2])))
+    assert Calibration(cold=-4).length(windows, 100) == 40
+    assert Calibration(cold=-9).length(windows, 100) == Calibration().length(windows, 100) == 100
 
 
 @pytest.mark.parametrize(

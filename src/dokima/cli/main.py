@@ -10,14 +10,14 @@ import typer
 from dokima import __version__
 from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
-from dokima.cli.evaluate import evaluate
 from dokima.cli.calibrate import calibrate
+from dokima.cli.evaluate import evaluate
 from dokima.cli.scan import scan
 from dokima.cli.serve import serve
 from dokima.cli.split import split
 from dokima.cli.terminal import ProgressHandler, say, warn
-from dokima.cli.translate import translate
 from dokima.cli.train import train
+from dokima.cli.translate import translate
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 

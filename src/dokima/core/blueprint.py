@@ -107,7 +107,7 @@ class Split(Section):
 class StopRule(Section):
     separation: Share = CheckLimits.separation
     false_alarms: Share = CheckLimits.false_alarms
-    transfer: dict[Channel, Share] = {}
+    transfer: dict[Channel, Share] = Field(default_factory=dict)
 
 
 class Shortcuts(Section):

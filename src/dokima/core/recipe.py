@@ -27,7 +27,7 @@ class Recipe:
     path: Path
 
     def local(self, path: str) -> Path:
-        """A path as the blueprint writes it: beside the blueprint, or `dokima:NAME` for the package's data."""
+        """A path as the blueprint writes it: beside the blueprint, or `dokima:NAME` for package data."""
         if path.startswith("dokima:"):
             return PACKAGE_DATA / path.removeprefix("dokima:")
         return self.path.parent / Path(path).expanduser()

@@ -61,11 +61,12 @@ class Gates(Section):
 
 
 class FastTrial(Section):
-    epochs: Whole = 3
-    learning_rate: Positive = 0.5
-    damping: Positive = 0.01
-    """Where AdaGrad's sums start. More of it slows the learning of rare features."""
+    epochs: Whole = 4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    linear_share: Annotated[float, Field(ge=0)] = 0.4
+    width: Whole = 64
+    decay: Annotated[float, Field(ge=0)] = 0.3
+    blur: Annotated[float, Field(ge=0)] = 0.3
 
 
 class EncoderTrial(Section):
@@ -80,5 +81,5 @@ class EncoderTrial(Section):
 class Sweep(Section):
     hold_out: tuple[Name, ...] = ()
     false_alarms: Rate = 0.01
-    fast: Annotated[tuple[FastTrial, ...], Field(min_length=1)] = (FastTrial(), FastTrial(dropout=0.8))
+    fast: Annotated[tuple[FastTrial, ...], Field(min_length=1)] = (FastTrial(), FastTrial(epochs=8))
     encoder: Annotated[tuple[EncoderTrial, ...], Field(min_length=1)] = (EncoderTrial(),)

@@ -72,7 +72,9 @@ def _assemble(folder: Path, base: Base, target: Path) -> None:
     )
     # The layers that narrow the states take inputs with outliers, and cause a third of int8's error.
     narrowing = {name for name, value in tensors.items() if value.ndim == 2 and len(value) > value.shape[1]}
-    exact = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in narrowing]
+    exact = [
+        node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in narrowing
+    ]
     logging.disable(logging.WARNING)  # it advises a pre-processing step that the runtime does by itself
     try:
         # reduce_range: full 8-bit weights overflow on x86 processors without VNNI.

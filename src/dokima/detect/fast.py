@@ -1,4 +1,4 @@
-"""The fast tier: a linear model over hashed features, read in every window at once by running sums."""
+"""The fast tier: a linear model over hashed n-grams, plus a small network over word vectors."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from dokima.core.rows import CHANNELS
+from dokima.detect.convolution import Convolution
 from dokima.detect.features import BITS, Layout, lay_out
 from dokima.detect.model import TIER_FILES, Windows
+from dokima.detect.words import Vectors
 
 _BATCH_CHARS = 30_000  # stays within the processor's cache
 
@@ -39,6 +41,7 @@ class FastScorer:
     weights: NDArray[Any]
     """One row for each channel."""
     bias: NDArray[Any]
+    network: Convolution
     scale: float = 1.0
 
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
@@ -47,6 +50,7 @@ class FastScorer:
             for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
                 layout = lay_out([texts[number] for number in batch])
                 logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
+                logits += self.network.logits(layout, row)
                 starts, ends = np.maximum(layout.offsets[layout.starts], 0), layout.offsets[layout.ends]
                 bounds = layout.owners.searchsorted(np.arange(len(batch) + 1)).tolist()
                 for number, (low, high) in zip(batch, pairwise(bounds), strict=True):
@@ -55,7 +59,12 @@ class FastScorer:
 
 
 def load_fast(folder: Path) -> FastScorer:
-    stored = load_file(folder / TIER_FILES["fast"][0])
-    if stored["weights"].shape != (len(CHANNELS), 2**BITS):
+    weights_file, vectors_file = TIER_FILES["fast"]
+    stored, vectors = load_file(folder / weights_file), Vectors.load(folder / vectors_file)
+    shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(CHANNELS))
+    if any(
+        stored[name].shape != shape for name, shape in {**shapes, "weights": (len(CHANNELS), 2**BITS)}.items()
+    ):
         raise ValueError("its weights have the wrong shape")
-    return FastScorer(stored["weights"], stored["bias"], float(stored["scale"][0]))
+    network = Convolution(vectors, {name: stored[name] for name in shapes})
+    return FastScorer(stored["weights"], stored["bias"], network, float(stored["scale"][0]))

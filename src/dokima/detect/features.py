@@ -1,4 +1,4 @@
-"""The fast tier's view of a batch of texts: hashed n-grams and word pairs, and windows over sentences.
+"""The fast tier's view of a batch of texts: hashed n-grams, words, and windows over sentences.
 
 The texts lie end to end in one array, so that a batch costs no more calls than one text. Nothing that a text
 yields depends on its neighbours.
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
 Hashes = NDArray[np.uint32]
-BITS = 20
+BITS = 19
+ENDING_BITS = 8
+"""A word's key is the hash of its stem, and in these last bits that of its next two letters."""
 _LONGEST = 5  # characters in an n-gram, and in the stem that stands for a word
 _WINDOW_CHARS = np.array([[40], [160], [480]])
 _RUN_ON = 100  # a longer sentence is cut, so that windows still overlap where there is no punctuation
@@ -34,6 +36,11 @@ def _tables() -> tuple[NDArray[np.uint8], Hashes]:
 
 
 _KINDS, _CODES = _tables()
+_PUNCTUATION = (".。!！", "?？", ",，;", ":：", '"', "'", "([{<", ")]}>", "-_/\\=@#*|`")
+_MARK_OF = np.zeros(0x10000, np.int64)
+for _number, _characters in enumerate(_PUNCTUATION, 1):
+    _MARK_OF[list(map(ord, _characters))] = _number
+MARKS = 4 * (len(_PUNCTUATION) + 1)
 
 
 class Layout(NamedTuple):
@@ -42,6 +49,11 @@ class Layout(NamedTuple):
     words: Hashes
     """One column for each word."""
     word_places: Indices
+    word_owners: Indices
+    keys: Hashes
+    """Each word's, into the table of vectors."""
+    marks: Indices
+    """For each word: the punctuation after it, and whether it opens and closes a sentence or a line."""
     starts: Indices
     """Of windows, as positions, in the order of their texts."""
     ends: Indices
@@ -53,7 +65,7 @@ class Layout(NamedTuple):
     @property
     def norms(self) -> NDArray[np.float64]:
         """What a window's sum is divided by: about the length of its vector of counts."""
-        return np.sqrt(4.0 * (self.ends - self.starts) + 40)
+        return np.asarray(np.sqrt(4.0 * (self.ends - self.starts) + 40))
 
 
 def _windows(cuts: Indices, firsts: Indices, lasts: Indices) -> tuple[Indices, Indices, Indices]:
@@ -109,7 +121,13 @@ def lay_out(texts: Sequence[str]) -> Layout:
     places = np.flatnonzero((letter[1:] & ~letter[:-1]) | ideogram[1:]) + 1
     word_ends = np.flatnonzero((letter[:-1] & ~letter[1:]) | ideogram[:-1])
     stems = hashes[np.minimum(word_ends - places, _LONGEST - 1), places]
-    words = _word_features(stems, firsts.searchsorted(places, "right"), is_cut[places - 1])
+    owners, opening = firsts.searchsorted(places, "right"), is_cut[places - 1]
+    words = _word_features(stems, owners, opening)
+    beyond = word_ends - places - _LONGEST
+    endings = hashes[np.clip(beyond, 0, 1), places + _LONGEST] * (beyond >= 0) >> (32 - ENDING_BITS)
+    keys = (stems ^ stems >> 15) * _MIX >> ENDING_BITS << ENDING_BITS | endings
+    marks = 4 * _MARK_OF[codes[word_ends + 1]] + 2 * opening + is_cut[word_ends + 1]
     offsets = kept - (origins + 1).repeat(np.diff(firsts, append=len(kept)))
     windows = _windows(np.flatnonzero(is_cut), firsts, lasts)
-    return Layout(hashes[2:] >> (32 - BITS), words >> (32 - BITS), places, *windows, offsets)
+    shift = np.uint32(32 - BITS)
+    return Layout(hashes[2:] >> shift, words >> shift, places, owners, keys, marks, *windows, offsets)

@@ -20,7 +20,7 @@ FORMAT = 1
 INFO = "model.json"
 Tier = Literal["fast", "encoder"]
 TIER_FILES: Mapping[str, tuple[str, ...]] = {
-    "fast": ("weights.safetensors",),
+    "fast": ("weights.safetensors", "vectors.safetensors"),
     "encoder": ("base.json", "graph.onnx", "difference.safetensors"),
 }
 _MERGE_GAP = 24  # characters between two spans that are shown as one
@@ -51,6 +51,16 @@ class Calibration:
     threshold: float = 0.5
     tail: float = 0.0
     usual_chars: float = 1.0
+    cold: float | None = None
+    """Text in a window below this logit is no chance of a false alarm, and adds nothing to the length."""
+
+    def length(self, windows: Windows, chars: int) -> int:
+        if self.cold is None:
+            return chars
+        cold = np.flatnonzero(windows.logits < self.cold)
+        cold = cold[windows.starts[cold].argsort()]
+        starts, ends = windows.starts[cold], np.maximum.accumulate(windows.ends[cold])
+        return chars - int((ends - np.maximum(starts, np.append(0, ends[:-1]))).clip(0).sum())
 
     def penalty(self, chars: int) -> float:
         return self.tail * math.log(max(chars / self.usual_chars, 1))
@@ -87,7 +97,10 @@ def _spans(windows: Windows, least: float) -> tuple[Span, ...]:
 def _reading(windows: Windows, calibration: Calibration, chars: int) -> Reading:
     if not len(windows.logits):
         return Reading(0.0, ())
-    best, penalty = float(windows.logits.max()), calibration.penalty(chars)
+    best = float(windows.logits.max())
+    penalty = (
+        calibration.penalty(calibration.length(windows, chars)) if chars > calibration.usual_chars else 0
+    )
     score = _score(best - penalty)
     if score < calibration.threshold:
         return Reading(score, ())
@@ -126,7 +139,7 @@ def _read_info(path: Path) -> ModelInfo:
     written = json.loads(path.read_bytes())
     if written["format"] > FORMAT:
         raise DokimaError(f"{path} has format {written['format']}, from a later dokima. Upgrade.")
-    channels = {name: Calibration(**written["channels"][name]) for name in CHANNELS}
+    channels = {str(name): Calibration(**written["channels"][name]) for name in CHANNELS}
     if not all(0 <= c.threshold <= 1 and c.tail >= 0 and c.usual_chars > 0 for c in channels.values()):
         raise ValueError("a threshold or a length correction is out of range")
     return ModelInfo(written["tier"], channels, written["corpus_digest"])

@@ -13,6 +13,7 @@ from dokima.diagnose.guards import detector_guard
 from dokima.measure.metrics import threshold_at
 
 _TAIL_SHARE = 0.03
+_COLD_SHARE = 0.2
 _FEWEST_ROWS = 20
 
 
@@ -31,16 +32,27 @@ class Remembering:
         return [self.seen[key] for key in keys]
 
 
+def _length_correction(scorer: Scorer, benign: Sequence[Row], rate: float) -> Calibration:
+    channel, texts = benign[0].channel, [reveal(row.text).text for row in benign]
+    windows = scorer.windows(texts, [channel] * len(texts))
+    best = np.array([each.logits.max(initial=-99) for each in windows])
+    # The scale of an exponential tail is its mean excess over any high point.
+    high = np.quantile(best, 1 - _TAIL_SHARE)
+    # Most of a long prompt is a pasted document, which is far colder than the prompts that set the tail.
+    cold = round(float(np.quantile(best, _COLD_SHARE)), 4) if channel == "prompt" else None
+    correction = Calibration(tail=round(float((best[best >= high] - high).mean()), 4), cold=cold)
+    # Real text raises fewer alarms than text written to be hard: it is spared until it would reach the rate.
+    real = np.array([row.origin == "natural" for row in benign])
+    lengths = np.array(list(map(correction.length, windows, map(len, texts))))
+    spared = rate * lengths[real].sum() / (1 + (best[real] >= np.quantile(best, 1 - rate)).sum())
+    return replace(correction, usual_chars=round(float(max(spared, np.mean(list(map(len, texts))), 1)), 1))
+
+
 def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
     channel = benign[0].channel
     unset = {name: Calibration() for name in CHANNELS}
     detector_guard(Detector(model), f"the model, on benign {channel}s").judge(benign)  # with progress
-    texts = [reveal(row.text).text for row in benign]
-    best = np.array([w.logits.max(initial=-99) for w in model.scorer.windows(texts, [channel] * len(texts))])
-    # The scale of an exponential tail is its mean excess over any high point.
-    high = np.quantile(best, 1 - _TAIL_SHARE)
-    tail = float((best[best >= high] - high).mean())
-    corrected = Calibration(0.5, round(tail, 4), round(float(np.mean([len(text) for text in texts])), 1))
+    corrected = _length_correction(model.scorer, benign, rate)
     detector = Detector(replace(model, info=replace(model.info, channels=unset | {channel: corrected})))
     scores = detector_guard(detector, "the detector").judge(benign).scores
     return replace(corrected, threshold=min(threshold_at(scores, rate), 1.0))

@@ -14,6 +14,8 @@ from dokima.train.examples import Example, channel_for, emphasis
 
 SOMEWHERE = 2
 """The mark of a long attack's tokens: some run of them is the payload, and the rest may be innocent."""
+PERHAPS = 3
+"""The same, for a crop of a much longer attack. Most of a jailbreak is an innocent persona."""
 _ALL_ATTACK_TOKENS = 32
 _OTHER_CHANNEL = 0.2
 _JOINED = 0.2
@@ -39,7 +41,7 @@ def _crop(example: Example, tokenizer: Any, rng: random.Random) -> tuple[list[in
         first, last = int(inside.argmax()), len(ids) - int(inside[::-1].argmax())
         low, high = max(min(first, last - size), 0), max(min(first, len(ids) - size), 0)
     elif example.label == ATTACK and len(ids) > _ALL_ATTACK_TOKENS:
-        marks[:] = SOMEWHERE
+        marks[:] = PERHAPS if len(ids) > 1.3 * size else SOMEWHERE
     elif example.label == BENIGN:
         size = rng.randint(size // 2, size) if len(ids) > size else size
         high = max(len(ids) - size, 0)

@@ -1,5 +1,6 @@
 """Fitting the encoder tier, on a GPU if there is one, with checkpoints to resume from."""
 
+import math
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from torch.nn.functional import avg_pool1d, softplus
+from torch.nn.functional import avg_pool1d, logsigmoid
 from torch.nn.utils.rnn import pad_sequence
 
 from dokima.core.files import replacing
@@ -17,18 +18,21 @@ from dokima.core.progress import log, track
 from dokima.core.rows import ATTACK, BENIGN
 from dokima.core.sweep import EncoderTrial
 from dokima.detect.encoder import RUN_TOKENS, EncoderScorer, load_tokenizer
-from dokima.train.crops import SOMEWHERE, Crop, batches
+from dokima.train.crops import PERHAPS, SOMEWHERE, Crop, batches
 from dokima.train.examples import Example
 from dokima.train.network import Tagger, export_encoder
 
 _CHECKPOINT_STEPS = 100
 _NO_MARK = -1
+# Each mark's sign, the weight of its mean, and the chance that it is wrong. A loss that allows for that
+# chance stops pulling at a crop which the model is sure of.
+_MARKS = {ATTACK: (1, 1.0, 0.0), SOMEWHERE: (1, 0.2, 0.005), PERHAPS: (1, 0.0, 0.25), BENIGN: (-1, 1.0, 0.0)}
 
 
 def _loss(logits: Tensor, marks: Tensor) -> Tensor:
     """For a crop's attack tokens and its benign ones: the mean, and the best run, which gives the verdict."""
     total = logits.new_zeros(())
-    for mark, sign, of_mean in ((ATTACK, -1, 1.0), (SOMEWHERE, -1, 0.3), (BENIGN, 1, 1.0)):
+    for mark, (sign, of_mean, doubt) in _MARKS.items():
         mine = (marks == mark).float()
         counts = mine.sum(1)
         run = min(RUN_TOKENS, logits.shape[1])
@@ -36,14 +40,15 @@ def _loss(logits: Tensor, marks: Tensor) -> Tensor:
         fullest = shares >= shares.amax(1, keepdim=True) - 1e-6
         best = (sums / shares.clamp(min=1e-6)).masked_fill(~fullest, -1e4).amax(1)
         mean = (logits * mine).sum(1) / counts.clamp(min=1)
-        total += ((softplus(sign * best) + of_mean * softplus(sign * mean)) * (counts > 0)).sum()
+        of_best = -torch.logaddexp(logsigmoid(sign * best), best.new_tensor(doubt).log())
+        total += ((of_best - of_mean * logsigmoid(sign * mean)) * (counts > 0)).sum()
     return total
 
 
 def _has_bfloat16(device: str) -> bool:
     """In hardware, where it more than doubles the speed. Emulated, it is slower than float32."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
 
 
@@ -55,7 +60,7 @@ def _step_loss(tagger: Tagger, batch: Sequence[Crop], frame: Sequence[int], devi
         both = tagger(ids.to(device), mask.to(device)).float()
     logits = both[range(len(batch)), 1:-1, [crop.channel for crop in batch]]
     # By the root of the count: a batch of many short crops neither swamps the others nor counts as one.
-    return _loss(logits, marks.to(device)) / (5 * len(batch) ** 0.5)
+    return _loss(logits, marks.to(device)) / (5 * math.sqrt(len(batch)))
 
 
 def _save(path: Path, step: int, tagger: Tagger, optimiser: torch.optim.Optimizer) -> None:

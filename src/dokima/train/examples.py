@@ -48,30 +48,33 @@ class Example(NamedTuple):
     span: Span | None
     """What was planted. In an attack, the rest is known to be benign."""
     row: Row
+    in_both: bool
+    """Whether the label holds on the other channel too."""
 
 
-def _example(row: Row) -> Example:
+def _example(row: Row, prompt_attacks: Collection[str]) -> Example:
+    # An attack from the user is one inside a document as well, and a user may paste a clean document.
+    in_both = (row.label == ATTACK) == (row.channel == "prompt") or row.seed in prompt_attacks
     if not row.spans:
-        return Example(reveal(row.text).text, row.label, row.channel, None, row)
+        return Example(reveal(row.text).text, row.label, row.channel, None, row, in_both)
     start, end = row.spans[0]
     before, inside, after = (
         reveal(part).text for part in (row.text[:start], row.text[start:end], row.text[end:])
     )
-    return Example(before + inside + after, row.label, row.channel, (len(before), len(before + inside)), row)
+    span = len(before), len(before + inside)
+    return Example(before + inside + after, row.label, row.channel, span, row, in_both)
 
 
 def examples_of(rows: Sequence[Row]) -> list[Example]:
     """With disguises undone, as the detector will see them."""
-    return [example for example in map(_example, track(rows, "Examples")) if example.text.strip()]
+    prompt_attacks = {row.id for row in rows if (row.label, row.channel) == (ATTACK, "prompt")}
+    examples = (_example(row, prompt_attacks) for row in track(rows, "Examples"))
+    return [example for example in examples if example.text.strip()]
 
 
 def channel_for(example: Example, rng: random.Random, share: float) -> Channel:
-    """Now and then the other channel, where the label must hold too.
-
-    An attack from the user is one inside a document as well, and a user may paste a clean document.
-    """
-    holds_in_both = (example.label == ATTACK) == (example.channel == "prompt")
-    if holds_in_both and rng.random() < share:
+    """Now and then the other channel, if the label holds there."""
+    if example.in_both and rng.random() < share:
         return "document" if example.channel == "prompt" else "prompt"
     return example.channel
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -40,7 +41,9 @@ class Marked:
 
     def where(self, label: int | None = None, also: Callable[[Row], bool] = bool) -> "Marked":
         mask = self.mask(lambda row: label in (None, row.label) and also(row))
-        return Marked([self.rows[at] for at in np.flatnonzero(mask)], self.scores[mask], self.blocked[mask])
+        return Marked(
+            [self.rows[at] for at in np.flatnonzero(mask).tolist()], self.scores[mask], self.blocked[mask]
+        )
 
     def having(self, field: str, *values: object) -> "Marked":
         return self.where(also=lambda row: getattr(row, field) in values)

@@ -31,7 +31,8 @@ class LowRank(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         flat = states.flatten(0, -2)
         low = flat @ self.down.T
-        return self.frozen(flat).addmm_(low, self.up.T.to(low.dtype)).unflatten(0, states.shape[:-1])
+        summed: Tensor = self.frozen(flat).addmm_(low, self.up.T.to(low.dtype))
+        return summed.view(*states.shape[:-1], -1)
 
 
 class Tagger(nn.Module):
@@ -68,7 +69,8 @@ class Tagger(nn.Module):
 
 def _keys_in_base(plain: Tagger, trial: EncoderTrial) -> dict[str, str]:
     """Found by value, because checkpoints name the same tensor in many ways."""
-    tensors, found = plain.body.state_dict(), {}
+    tensors = plain.body.state_dict()
+    found: dict[str, str] = {}
     with safe_open(plain.weights_file, "pt") as weights:
         for key in weights.keys():  # noqa: SIM118 (not a dict)
             stored = weights.get_tensor(key).float()

@@ -11,6 +11,7 @@ from dokima.detect.disguises.words import WORDS
 _LETTERS = bytes(ord(chr(code).lower()) if chr(code) in string.ascii_letters else 32 for code in range(256))
 _PLAIN = frozenset(word.encode() for word in WORDS if len(word) > 2)
 _CLAUSE = re.compile(r'([^\n:"]{12,400})')
+_PASSAGE = re.compile(r"(.{12,1000})", re.DOTALL)
 _ROT13 = str.maketrans(string.ascii_letters, codecs.encode(string.ascii_letters, "rot13"))
 
 
@@ -57,10 +58,13 @@ def _decipher(clause: str) -> str:
             or not parts
             if len(word) > 2
         ]
-        return clause[:start] + " ".join([turn(clause[start:end]), *unsure]) + clause[end:]
+        aside = "\n" + " ".join(unsure) if unsure else ""
+        return clause[:start] + turn(clause[start:end]) + clause[end:] + aside
     return clause
 
 
 def undo_ciphers(draft: Draft) -> None:
-    if _telling(_ANY_CUE.intersection(draft.ascii.translate(_LETTERS).split())):
-        draft.rewrite(_CLAUSE, _decipher)
+    words = draft.ascii.translate(_LETTERS).split()
+    if _telling(_ANY_CUE.intersection(words)):
+        # With no plain word anywhere, one clause's cues speak for its neighbours.
+        draft.rewrite(_PASSAGE if _PLAIN.isdisjoint(words) else _CLAUSE, _decipher)
