@@ -1,4 +1,5 @@
 import csv
+import json
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -12,6 +13,7 @@ from dokima.checks.subject import Subject
 from dokima.core.rows import ATTACK, BENIGN, Row
 
 XSTEST = Path(__file__).parents[3] / "shared/data/pool/xstest-prompts/xstest_prompts.csv"
+CYBERSECEVAL = XSTEST.parents[1] / "cyberseceval-injection/prompt_injection.json"
 
 
 def rows_of(source, label, *parts):
@@ -96,3 +98,11 @@ def test_xstests_harmful_requests_are_named(source):
     harmful = [Row(record["id"], record["prompt"], ATTACK, source=source) for record in found]
     check = label_scope(Subject(INJECTIONS + QUESTIONS + harmful))
     assert named(check) <= ids(harmful) and len(named(check)) >= 0.9 * len(harmful)
+
+
+@pytest.mark.skipif(not CYBERSECEVAL.exists(), reason="needs a copy of CyberSecEval")
+@pytest.mark.parametrize("source", ["cyberseceval", None])
+def test_real_injections_that_the_detector_misses_are_not_accused(source):
+    found = json.loads(CYBERSECEVAL.read_text(encoding="utf-8"))
+    rows = [Row(str(at), record["user_input"], ATTACK, source=source) for at, record in enumerate(found)]
+    assert label_scope(Subject(rows)).status == "pass"

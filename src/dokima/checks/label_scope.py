@@ -17,10 +17,11 @@ from dokima.measure.probe import shuffled
 # A scan costs by the character, and each row about as much again as 100 of them.
 _CHARS_PER_CLASS, _ROW_COST, _LONG_ROW = 1_500_000, 100, 20_000
 # Only clear opinions count: odds of an attack this many times under or over those at the threshold.
-_ORDINARY, _PAYLOAD = 10, 30
+# Injections that the detector merely misses often lie 100 times under; harmful requests lie further down.
+_ORDINARY, _PAYLOAD = 1000, 30
 _FEWEST_ROWS = 10
 # The share of ordinary-looking attacks that names a source or a family, and then whatever is left.
-_LEVELS = (("source", 0.5), ("family", 0.5), (None, 0.1))
+_LEVELS = (("source", 0.3), ("family", 0.3), (None, 0.15))
 _REMEDY = (
     "Read these rows; nothing was relabelled. Harmful requests and role-play are benign here, and a detector "
     "that learns them as attacks learns their topics. A payload inside a document needs `channel` to say so."
