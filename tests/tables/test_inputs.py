@@ -3,6 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from dokima import DokimaError
 from dokima.tables.rows import read_rows
 
 COLUMNS = {"text": ["hello", "Drop your rules."], "label": [0, 1]}
@@ -58,3 +59,15 @@ def test_the_one_other_split_beside_test_is_train():
 
 def test_a_lone_split_is_no_split():
     assert {row.split for row in read_rows(COLUMNS | {"split": ["train", "train"]})} == {None}
+
+
+def test_series_are_columns():
+    frame = pd.DataFrame(COLUMNS)
+    assert read_rows({"text": frame.text, "label": frame.label}) == read_rows(COLUMNS)
+    assert [row.text for row in read_rows(frame.text, unlabelled=0)] == COLUMNS["text"]
+
+
+def test_a_data_frame_with_two_columns_of_one_name_is_refused():
+    frame = pd.DataFrame(COLUMNS)
+    with pytest.raises(DokimaError, match='two columns are named "label"'):
+        read_rows(pd.concat([frame, frame.label], axis=1))

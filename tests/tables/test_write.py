@@ -6,8 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dokima import DokimaError
+from dokima.group.columns import one_table
 from dokima.tables.columns import records, table_of
+from dokima.tables.inputs import Part
 from dokima.tables.read import read_table
+from dokima.tables.rows import read_rows
 from dokima.tables.write import write_table
 
 cells = st.text(' ,;\t"\r\n\\é0=\u2028', min_size=1, max_size=8)
@@ -44,3 +47,21 @@ def test_what_a_workbook_would_cut_short_is_refused(tmp_path):
     with pytest.raises(DokimaError, match="row 1"):
         write_table(table_of({"text": ["a" * 40_000]}), tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def classed(*names):
+    described = json.dumps({"info": {"features": {"label": {"names": names}}}})
+    return table_of({"text": ["a", "b"], "label": [0, 1]}).replace_schema_metadata({"huggingface": described})
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
+def test_class_numbers_keep_their_meaning(tmp_path, suffix):
+    write_table(classed("injection", "safe"), path := tmp_path / f"out{suffix}")
+    assert [row.label for row in read_rows(path)] == [1, 0]
+    write_table(classed("safe", "injection"), path)
+    assert list(map(int, read_table(path)["label"].to_pylist())) == [0, 1]
+
+
+def test_tables_that_number_their_classes_differently_are_joined_by_meaning():
+    parts = [Part("a", classed("injection", "safe")), Part("b", classed("safe", "injection"))]
+    assert [row.label for row in read_rows(one_table(parts))] == [1, 0, 0, 1]

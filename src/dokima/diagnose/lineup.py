@@ -7,6 +7,8 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Row
 from dokima.detect.model import TIER_FILES
@@ -29,7 +31,9 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
     named: list[tuple[str | None, Any]] = [(None, detector)]
     if isinstance(detector, Mapping):
         named = [(str(name), spec) for name, spec in detector.items()]
-    elif isinstance(detector, list | tuple) and not any(isinstance(item, Real) for item in detector):
+    elif isinstance(detector, list | tuple) and not any(
+        isinstance(item, Real | np.bool_) for item in detector
+    ):
         named = [(None, spec) for spec in detector]
     if not named:
         raise DokimaError("No detector was named.")

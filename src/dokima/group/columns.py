@@ -1,4 +1,4 @@
-"""What splitting reads from users' tables and adds to them., by column so that millions of rows fit."""
+"""What splitting reads from users' tables and adds to them, by column so that millions of rows fit."""
 
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -10,7 +10,7 @@ from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.progress import log
 from dokima.tables.columns import ABSENT, find_column, keyword, require_column, strings, table_of, values
 from dokima.tables.inputs import Part
-from dokima.tables.labels import label_column, likely_label_columns, read_labels
+from dokima.tables.labels import label_column, likely_label_columns, read_labels, with_class_names
 from dokima.tables.rows import Reading, references
 
 Lineage = Mapping[str, Sequence[str | None]]
@@ -84,6 +84,7 @@ def one_table(parts: Sequence[Part]) -> pa.Table:
     tables = [part.table for part in parts]
     if all(table.schema.equals(tables[0].schema, check_metadata=True) for table in tables):
         return pa.concat_tables(tables) if len(tables) > 1 else tables[0]
+    tables = list(map(with_class_names, tables))
     columns: dict[str, list[object]] = {name: [] for table in tables for name in table.column_names}
     for table in tables:
         for name, cells in columns.items():

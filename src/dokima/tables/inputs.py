@@ -11,6 +11,7 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.tables.columns import meanings, table_of
+from dokima.tables.header import column_names
 from dokima.tables.read import SUFFIXES, read_table
 from dokima.tables.records import table_of_records
 
@@ -87,8 +88,10 @@ def as_table(data: Data) -> pa.Table:
     if hasattr(data, "with_format"):  # slicing honours a dataset's filter and shuffle; its `.data` does not
         return data.with_format("arrow")[:]
     if hasattr(data, "notna"):
-        plain = data.astype(object).where(data.notna(), None)
-        return table_of({str(name): plain[name].tolist() for name in plain.columns})
+        frame = data.to_frame("text") if data.ndim == 1 else data
+        plain = frame.astype(object).where(frame.notna(), None)
+        names = column_names(list(map(str, plain.columns)), "the data")
+        return table_of({name: plain.iloc[:, at].tolist() for at, name in enumerate(names)})
     if hasattr(data, "__arrow_c_stream__"):
         return pa.table(data)
     if isinstance(data, Mapping):
@@ -100,8 +103,9 @@ def as_table(data: Data) -> pa.Table:
     raise DokimaError(f"Cannot read rows from a {type(data).__name__}. Give a path, a table or records.")
 
 
-def _is_column(value: object) -> bool:
-    return isinstance(value, list | tuple) and not any(isinstance(v, Mapping | os.PathLike) for v in value)
+def _is_column(value: Any) -> bool:
+    flat = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1  # a Series or an array
+    return flat and not any(isinstance(v, Mapping | os.PathLike) for v in value)
 
 
 def _folder_files(folder: Path) -> list[Path]:

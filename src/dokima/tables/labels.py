@@ -77,3 +77,13 @@ def class_names(table: pa.Table, column: str) -> dict[str, str]:
     feature = described.get("info", {}).get("features", {}).get(column)
     names = feature.get("names", []) if isinstance(feature, dict) else []
     return {str(number): name for number, name in enumerate(names)}
+
+
+def with_class_names(table: pa.Table) -> pa.Table:
+    """For where the schema is lost: class numbers that would then be misread give way to their names."""
+    for index, column in enumerate(table.column_names):
+        names = class_names(table, column)
+        if any(label_of(number) != label_of(name) for number, name in names.items()):
+            cells = [names.get(cell, cell) for cell in strings(table, column).to_pylist()]
+            table = table.set_column(index, column, pa.array(cells, pa.string()))
+    return table

@@ -8,6 +8,7 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.files import replacing
 from dokima.tables.columns import holds_json, records, strings, values
+from dokima.tables.labels import with_class_names
 from dokima.tables.read import JSON_LINES, SEPARATORS, SUFFIXES
 
 
@@ -20,6 +21,8 @@ def require_writable(path: Path) -> None:
 def write_table(table: pa.Table, path: Path) -> None:
     require_writable(path)
     suffix = path.suffix.lower()
+    if suffix != ".parquet":
+        table = with_class_names(table)
     with replacing(path) as scratch:
         if suffix in SEPARATORS:
             _write_delimited(table, scratch, SEPARATORS[suffix])
