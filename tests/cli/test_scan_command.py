@@ -44,6 +44,11 @@ def test_no_text_or_two_kinds_are_refused(scan, arguments, message):
     assert message in done.stderr
 
 
+def test_an_empty_pipe_is_not_allowed_as_a_file(scan):
+    done = scan("--file", "-", input="")
+    assert (done.returncode, done.stdout) == (2, "-: not scanned. Standard input is empty.\n")
+
+
 def test_each_line_is_answered_before_the_next_is_sent(model):
     command = [sys.executable, "-m", "dokima", "scan", "--jsonl", "-", "--model", model]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:

@@ -60,6 +60,12 @@ def test_each_channel_stands_on_its_own_rows(tmp_path, model):
     assert written.threshold("document") == result.channels["document"].after.threshold
 
 
+def test_an_empty_working_folder_is_filled_and_not_replaced(tmp_path, model, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = calibrate({"text": traffic(6)}, ".", false_alarms=0.5, model=model)
+    assert Detector(".").model.threshold("prompt") == result.channels["prompt"].after.threshold
+
+
 def test_it_never_writes_over_a_model(model):
     with pytest.raises(DokimaError, match="already exists"):
         calibrate({"text": traffic(300)}, model, model=model)

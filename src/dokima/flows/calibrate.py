@@ -132,6 +132,9 @@ def _share(verdicts: Sequence[Verdict], threshold: float) -> float | None:
 
 
 def _save(model: Model, out: Path) -> None:
+    if out.is_dir():  # it may be the working folder or a mount, so it is filled and not replaced
+        model.save(out)
+        return
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:

@@ -45,7 +45,15 @@ def scan_files(
     for path in named:
         if not path.exists() and str(path) != "-":
             raise DokimaError(f"{path}: there is no such file or folder.")
-    return _scan(file_batches(named, check_channel(channel)), model, scheduler)
+    batches = file_batches(named, check_channel(channel))
+    return _scan((list(map(_unless_empty_pipe, batch)) for batch in batches), model, scheduler)
+
+
+def _unless_empty_pipe(entry: Entry) -> Entry:
+    """The program before the pipe has probably failed, and "allow" would hide that."""
+    if entry.place["file"] == "-" and not (entry.text or entry.error):
+        return Entry(entry.place, error="Standard input is empty.")
+    return entry
 
 
 def scan_jsonl(

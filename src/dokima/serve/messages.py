@@ -45,7 +45,7 @@ def strings_in(value: object, channel: Channel) -> Iterator[tuple[str, Channel]]
                 if _is_label(key, each) or (kind in _MEDIA_KINDS and _is_media(each)):
                     continue
                 stack.append((each, inner))
-                if " " in key:
+                if key and not _is_token(key):
                     stack.append((key, inner))
 
 
