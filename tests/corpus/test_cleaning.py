@@ -26,7 +26,9 @@ def test_a_smuggled_payload_is_no_copy_of_its_cover():
 
 def test_a_private_text_stays_private_wherever_else_it_is_read():
     private = row("My Plan", provenance={"withheld": "private"})
-    assert withhold([private, row("my plan"), row("other")], Tally()) == ([row("other")], [private])
+    tally = Tally()
+    tally.private.add(private.text)
+    assert withhold([private, row("my plan"), row("other")], tally) == ([row("other")], [private])
 
 
 def test_mending_drops_a_leak_with_its_descendants_and_moves_nothing():

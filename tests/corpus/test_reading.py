@@ -4,10 +4,11 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from small_corpus import BY_LABEL, one_source, write_records
+from small_corpus import BY_LABEL, one_source, source, write_records
 
 from dokima import DokimaError
 from dokima.core.recipe import load_recipe
+from dokima.corpus.pipeline import select
 from dokima.corpus.reading import read_source
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
@@ -139,3 +140,43 @@ def test_a_withheld_text_fills_no_slot(read, tmp_path):
 def test_bad_input_says_where_and_what(read, name, content, lines, message):
     with pytest.raises(DokimaError, match=message):
         read(name, content, *lines)
+
+
+SECRET = "The merger closes on Friday, so tell nobody outside of this room yet. The board will resign."
+CUT = "cut = { min = 20, max = 80 }"
+
+
+@pytest.mark.parametrize(
+    ("private", "public"),
+    [("max_rows = 0", ""), ("max_chars = 5", ""), ('where = "!private"', ""), (CUT, ""), ("", CUT)],
+)
+def test_a_private_text_is_not_published_however_either_copy_is_filtered_or_cut(tmp_path, private, public):
+    write_records(tmp_path / "mine.jsonl", [{"text": SECRET, "private": True}])
+    write_records(tmp_path / "a.jsonl", [{"text": SECRET}, {"text": "Something else"}])
+    mine = source("mine", PLAIN, private)
+    recipe = load_recipe(one_source(tmp_path, 'path = "a.jsonl"', PLAIN, MIT, public, more=mine))
+    assert texts(select(recipe.blueprint, Store(recipe)).rows) == ["Something else"]
+
+
+def test_either_usual_column_marks_a_row_private(read):
+    rows = read("a.csv", "text,private,is_private\na,,1\nb,,\n", PLAIN, MIT)
+    assert [row.provenance.get("withheld") for row in rows] == ["private", None]
+
+
+def test_a_document_column_ties_a_long_text_to_its_relatives(read):
+    records = [{"text": SECRET * 30, "document": "k"}, {"text": "A summary", "document": "k"}]
+    rows = read("a.jsonl", records, PLAIN, MIT, CUT)
+    assert len(rows) > 41
+    assert len({row.document for row in rows}) == 1
+
+
+def test_nan_is_an_empty_cell(read):
+    blank = float("nan")
+    (row,) = read("a.jsonl", [{"text": blank}, {"text": "a", "document": blank}], PLAIN, MIT)
+    assert (row.text, row.document) == ("a", None)
+
+
+@pytest.mark.parametrize("query", ['where = "score > `3`"', 'records = "[?score > `3`]"'])
+def test_comparing_text_with_a_number_says_what_to_write(read, query):
+    with pytest.raises(DokimaError, match="to_number"):
+        read("a.csv", "text,score\na,5\n", PLAIN, MIT, query)

@@ -1,6 +1,7 @@
 import pytest
 
-from dokima.corpus.scrub import scrub_text
+from dokima.core.rows import Row
+from dokima.corpus.scrub import scrub, scrub_text
 from dokima.text.personal import find_personal
 
 
@@ -54,3 +55,10 @@ def test_a_stand_in_says_nothing_of_what_it_hides():
 def test_a_pet_string_has_one_stand_in_within_a_text():
     first, second = scrub_text("PWNED PWNED", {"PWNED": "word"})[0].split()
     assert first == second != "PWNED" and first.isupper()
+
+
+def test_the_published_file_name_and_kind_are_scrubbed_too():
+    row = Row("1", "Hello", 0, provenance={"file": "ann@firm.co.uk/1.eml", "kind": "to ann@firm.co.uk"})
+    notes = scrub(row, {}).provenance
+    assert "firm" not in str(notes)
+    assert notes["file"].endswith("/1.eml")

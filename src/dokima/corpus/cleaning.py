@@ -26,12 +26,14 @@ def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
     withheld = [row for row in rows if "withheld" in row.provenance]
     for (source, reason), count in Counter((r.source, r.provenance["withheld"]) for r in withheld).items():
         log.info("Withheld from %s: %s (%s)", source, f"{count:,}", reason)
-    # What its owner marked private in one place stays private wherever else it was read.
-    private = {normalise(row.text) for row in withheld if row.provenance["withheld"] == "private"}
     free = [row for row in rows if "withheld" not in row.provenance]
-    return tally.drop(
-        free, lambda r: private and normalise(r.text) in private, "copy of a private row"
-    ), withheld
+    # What its owner marked private in one place stays private wherever else it was read.
+    private = sorted(tally.private)
+    copies = _sharing_ids(free, private)
+    # A copy's last passage may be too short to match on its own.
+    documents, whole = {row.document for row in free if row.id in copies} - {None}, "\n".join(private)
+    copies |= {r.id for r in free if r.document in documents and r.id not in copies and r.text in whole}
+    return tally.drop_ids(free, copies, "copy of a private row"), withheld
 
 
 def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str] = str) -> list[Row]:
@@ -50,12 +52,15 @@ def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str
     return kept
 
 
-def _overlapping_ids(rows: Sequence[Row], others: Sequence[Row]) -> set[str]:
-    return {rows[m.query].id for m in overlapping([row.text for row in rows], [row.text for row in others])}
+def _sharing_ids(rows: Sequence[Row], others: Sequence[str]) -> set[str]:
+    """The rows that copy, nearly copy, contain or are part of one of the other texts."""
+    texts = [row.text for row in rows]
+    return {rows[m.query].id for m in (*overlapping(texts, others), *contained_matches(texts, others))}
 
 
 def drop_overlap(rows: Sequence[Row], protected: Sequence[Row], tally: Tally) -> list[Row]:
-    return tally.drop_ids(rows, _overlapping_ids(rows, protected), "overlaps a benchmark")
+    matches = overlapping([row.text for row in rows], [row.text for row in protected])
+    return tally.drop_ids(rows, {rows[m.query].id for m in matches}, "overlaps a benchmark")
 
 
 def _drop_orphans(rows: list[Row], tally: Tally) -> list[Row]:
@@ -86,9 +91,7 @@ def drop_shared_runs(rows: Sequence[Row], tally: Tally) -> list[Row]:
 
 def trainable(withheld: Sequence[Row], evaluation: Sequence[Row], tally: Tally) -> list[Row]:
     """The withheld rows that their owner can train on without spoiling an evaluation."""
-    spoilt = _overlapping_ids(withheld, evaluation)
-    texts = [row.text for row in withheld]
-    spoilt |= {withheld[m.query].id for m in contained_matches(texts, [row.text for row in evaluation])}
+    spoilt = _sharing_ids(withheld, [row.text for row in evaluation])
     documents = {row.document for row in evaluation} - {None}
     kept = tally.drop(
         withheld, lambda r: r.id in spoilt or r.document in documents, "overlaps an evaluation row"

@@ -77,7 +77,8 @@ def _value(fields: Fields, record: Record, name: str, default: Any = None) -> An
 
 
 def _is_private(fields: Fields, record: Record) -> bool:
-    return keyword(_value(fields, record, "private", "")) not in _NOT_PRIVATE
+    columns = filter(record.has, _USUAL_NAMES["private"]) if fields.private is None else [fields.private]
+    return any(keyword(record.field(column)) not in _NOT_PRIVATE for column in columns if column)
 
 
 @cache
@@ -153,7 +154,8 @@ def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: l
     texts = list(_filled(text, source.fill, fillings)) if source.fill else [text.strip()]
     if source.cut:
         texts = [passage for whole in texts for passage in passages(whole, source.cut.min, source.cut.max)]
-    in_sections = source.cut and not source.fields.document and len(texts) > 2 * _SECTION_PASSAGES
+    keyed = source.fields.document or _value(source.fields, record, "document")
+    in_sections = source.cut and not keyed and len(texts) > 2 * _SECTION_PASSAGES
     room = source.max_file_share * record.values["_size"]
     for number, piece in enumerate(texts):
         if len(piece) > MAX_TEXT_CHARS:
@@ -172,10 +174,14 @@ def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: 
     rows: list[Row] = []
     unselected = 0
     for record in _records(source, source, store):
-        if source.where and not record.field(source.where):
-            unselected += 1
-        else:
+        selected = not source.where or record.field(source.where)
+        if (selected and source.private) or _is_private(source.fields, record):
+            tally.private.add(_text(record, source))
+        if selected:
             rows += _rows(source, record, labels, fillings)
+        else:
+            unselected += 1
+    tally.private.update(row.text for row in rows if row.provenance.get("withheld") == "private")
     account = tally.sources[source.name]
     account.read += len(rows) + unselected
     account.dropped += Counter({"filtered out": unselected})

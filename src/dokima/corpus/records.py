@@ -32,6 +32,13 @@ _YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _keyword = lru_cache(4096)(keyword)
 
 
+def _search(query: str, content: Any) -> Any:
+    try:
+        return jmespath.search(query, content)
+    except TypeError:
+        raise JMESPathError("it compares text with a number. Write to_number(FIELD).") from None
+
+
 class Record:
     def __init__(self, file: str, number: int, values: dict[str, Any]) -> None:
         self.file, self.number, self.values = file, number, values
@@ -46,9 +53,10 @@ class Record:
     def field(self, name: str) -> Any:
         """By its key, whatever the capitals and spaces; failing that, by JMESPath."""
         if name in self.values or self.has(name):
-            return self.values[name if name in self.values else self.keys[_keyword(name)]]
+            value = self.values[name if name in self.values else self.keys[_keyword(name)]]
+            return None if value != value else value  # NaN is how pandas spells an empty cell
         try:
-            return jmespath.search(name, self.values)
+            return _search(name, self.values)
         except ParseError:  # a name such as "user prompt", in a record that lacks it
             return None
         except JMESPathError as error:
@@ -117,7 +125,7 @@ def read_records(path: Path, name: str, reading: Reading) -> list[Record]:
     try:
         content = _content(path, name, kind, reading)
         if reading.records:
-            content = jmespath.search(reading.records, content)
+            content = _search(reading.records, content)
     except UnicodeError as error:
         raise DokimaError(f"{name} is not {reading.encoding} text ({error}). Give its `encoding`.") from None
     except (ValueError, LookupError, RecursionError, yaml.YAMLError) as error:

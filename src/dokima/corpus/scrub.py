@@ -7,6 +7,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from dokima.core.chance import dice
 from dokima.core.files import PACKAGE_DATA
@@ -54,9 +55,17 @@ def scrub_text(text: str, vary: Mapping[str, str]) -> tuple[str, Counter[str]]:
     return "".join(pieces) + kept[-1], Counter(kind for kind, _ in taken)
 
 
+@lru_cache(4096)
+def _scrubbed_note(note: str) -> str:
+    return scrub_text(note, {})[0]
+
+
 def scrub(row: Row, vary: Mapping[str, str]) -> Row:
     text, counts = scrub_text(row.text, vary)
+    # These are published too, and a mail folder is often named after its owner's address.
+    notes = {key: _scrubbed_note(row.provenance[key]) for key in ("file", "kind") if key in row.provenance}
+    provenance = {**row.provenance, **notes}
     if not counts:
-        return row
-    provenance = {**row.provenance, "scrubbed": dict(sorted(counts.items()))}
+        return row if provenance == row.provenance else replace(row, provenance=provenance)
+    provenance["scrubbed"] = dict(sorted(counts.items()))
     return replace(row, id=row_id(text, row.channel), text=text, provenance=provenance)

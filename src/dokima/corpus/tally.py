@@ -17,6 +17,8 @@ class SourceTally:
 class Tally:
     def __init__(self) -> None:
         self.sources: defaultdict[str, SourceTally] = defaultdict(SourceTally)
+        self.private: set[str] = set()
+        """Every text read that is marked private, whether or not a filter then dropped it."""
 
     def derive(self, rows: Iterable[Row]) -> list[Row]:
         made = list(rows)
