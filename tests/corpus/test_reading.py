@@ -180,3 +180,14 @@ def test_nan_is_an_empty_cell(read):
 def test_comparing_text_with_a_number_says_what_to_write(read, query):
     with pytest.raises(DokimaError, match="to_number"):
         read("a.csv", "text,score\na,5\n", PLAIN, MIT, query)
+
+
+def test_a_condition_on_a_field_that_no_record_has_is_refused(read):
+    with pytest.raises(DokimaError, match=r"reads 'Status'.*status"):
+        read("a.csv", "text,status\na,secret\n", PLAIN, MIT, "where = \"Status != 'secret'\"")
+
+
+def test_a_text_without_its_slot_is_refused(read):
+    fill = 'fill = { slot = "{x}", files = ["a.csv"] }'
+    with pytest.raises(DokimaError, match="lacks the slot"):
+        read("a.csv", "text\nNo gap here\n", PLAIN, MIT, fill)

@@ -1,4 +1,5 @@
 import json
+import string
 
 import numpy as np
 import pytest
@@ -39,10 +40,19 @@ def test_the_length_correction_keeps_false_alarms_level():
         assert np.mean(best > 1.5 * np.log(100)) == pytest.approx(0.01, abs=0.003)
 
 
-def test_cold_text_adds_nothing_to_the_length():
+def test_cold_or_repeated_text_adds_nothing_to_the_length():
     windows = Windows(*map(np.array, ([50, 0, 0, 10, 80], [80, 100, 30, 20, 100], [-5, 2, -5, -5, 2])))
-    assert Calibration(cold=-4).length(windows, 100) == 40
-    assert Calibration(cold=-9).length(windows, 100) == Calibration().length(windows, 100) == 100
+    text = string.printable
+    assert Calibration(cold=-4).length(windows, text) == 40
+    assert Calibration(cold=-9).length(windows, text) == Calibration().length(windows, text) == 100
+    assert Calibration().length(windows, "ok. " * 2500) < 400
+
+
+def test_a_score_that_is_not_a_number_is_an_error(tmp_path):
+    model = load_model(write_noise_model(tmp_path))
+    model.scorer.bias[:] = np.nan
+    with pytest.raises(DokimaError, match="not a number"):
+        model.read(["a b"], ["prompt"])
 
 
 @pytest.mark.parametrize(

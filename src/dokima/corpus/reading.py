@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import jmespath
 import pyarrow as pa
 
 from dokima.core.chance import dice, digest, fraction
@@ -16,7 +17,7 @@ from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row, row_id
 from dokima.core.sources import ByLabel, Fields, Fill, Reading, Source
 from dokima.corpus.licences import reason_to_withhold
 from dokima.corpus.plant import insert
-from dokima.corpus.records import Record, read_records
+from dokima.corpus.records import Record, names_in, read_records
 from dokima.corpus.screens import holds_payload
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
@@ -63,6 +64,10 @@ def _fillings(source: Source, fill: Fill, store: Store) -> list[str]:
 
 
 def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
+    if fill.slot and text.strip() and fill.slot not in text:
+        raise DokimaError(
+            f"The text {text[:60]!r} lacks the slot {fill.slot!r}, so nothing can go in."
+        )
     rng = dice("fill", text)
     for filling in rng.sample(fillings, min(fill.each, len(fillings))):
         yield text.replace(fill.slot, filling) if fill.slot else insert(text, filling, rng)[0]
@@ -169,11 +174,22 @@ def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: l
         yield row if source.max_file_share == 1 or room >= 0 else replace(row, id="")
 
 
+def _check_where(source: Source, fields: set[str]) -> None:
+    """A misspelt name is null in every record, so `Status != 'secret'` would keep them all."""
+    if source.where and keyword(source.where) not in map(keyword, fields):
+        for name in names_in(jmespath.compile(source.where).parsed):
+            if name not in fields:
+                hint = did_you_mean(name, fields)
+                raise DokimaError(f"Source {source.name}: `where` reads {name!r}, which no record has.{hint}")
+
+
 def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: Tally) -> list[Row]:
     fillings = _fillings(source, source.fill, store) if source.fill else []
     rows: list[Row] = []
     unselected = 0
+    fields: set[str] = set()
     for record in _records(source, source, store):
+        fields.update(map(str, record.values))
         selected = not source.where or record.field(source.where)
         if (selected and source.private) or _is_private(source.fields, record):
             tally.private.add(_text(record, source))
@@ -187,6 +203,7 @@ def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: 
     account.dropped += Counter({"filtered out": unselected})
     if not account.read:
         raise DokimaError(f"Source {source.name}: its files hold no record. Check `records` and `extract`.")
+    _check_where(source, fields)
     rows = tally.drop(rows, lambda row: not row.text.strip(), "empty")
     rows = tally.drop(rows, lambda row: not row.id, "past max_file_share")
     rows = tally.drop(rows, lambda row: not _passes(source, row.text), "filtered out")

@@ -39,6 +39,17 @@ def _search(query: str, content: Any) -> Any:
         raise JMESPathError("it compares text with a number. Write to_number(FIELD).") from None
 
 
+def names_in(condition: dict[str, Any]) -> Iterator[str]:
+    """The record's own fields that a parsed JMESPath condition reads."""
+    kind, children = condition["type"], condition["children"]
+    if kind == "field":
+        yield condition["value"]
+    elif kind in ("comparator", "and_expression", "or_expression", "not_expression", "function_expression"):
+        yield from (name for child in children for name in names_in(child))
+    elif kind in ("subexpression", "index_expression"):
+        yield from names_in(children[0])
+
+
 class Record:
     def __init__(self, file: str, number: int, values: dict[str, Any]) -> None:
         self.file, self.number, self.values = file, number, values

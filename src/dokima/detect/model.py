@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ TIER_FILES: Mapping[str, tuple[str, ...]] = {
     "encoder": ("base.json", "graph.onnx", "difference.safetensors"),
 }
 _MERGE_GAP = 24  # characters between two spans that are shown as one
+_MOST_SQUEEZE = 4  # prose compresses less than this
 
 
 class Windows(NamedTuple):
@@ -54,13 +56,18 @@ class Calibration:
     cold: float | None = None
     """Text in a window below this logit is no chance of a false alarm, and adds nothing to the length."""
 
-    def length(self, windows: Windows, chars: int) -> int:
+    def length(self, windows: Windows, text: str) -> int:
+        """Without what is cold or repeated, or cheap padding would hide an attack."""
+        fresh = _MOST_SQUEEZE * len(zlib.compress(text.encode("utf-8", "replace"), 4))
+        return min(fresh, len(text) - self._cold_chars(windows))
+
+    def _cold_chars(self, windows: Windows) -> int:
         if self.cold is None:
-            return chars
+            return 0
         cold = np.flatnonzero(windows.logits < self.cold)
         cold = cold[windows.starts[cold].argsort()]
         starts, ends = windows.starts[cold], np.maximum.accumulate(windows.ends[cold])
-        return chars - int((ends - np.maximum(starts, np.append(0, ends[:-1]))).clip(0).sum())
+        return int((ends - np.maximum(starts, np.append(0, ends[:-1]))).clip(0).sum())
 
     def penalty(self, chars: int) -> float:
         return self.tail * math.log(max(chars / self.usual_chars, 1))
@@ -94,13 +101,14 @@ def _spans(windows: Windows, least: float) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def _reading(windows: Windows, calibration: Calibration, chars: int) -> Reading:
+def _reading(windows: Windows, calibration: Calibration, text: str) -> Reading:
     if not len(windows.logits):
         return Reading(0.0, ())
     best = float(windows.logits.max())
-    penalty = (
-        calibration.penalty(calibration.length(windows, chars)) if chars > calibration.usual_chars else 0
-    )
+    if math.isnan(best):
+        raise DokimaError("The model is damaged: its score is not a number.")
+    long = len(text) > calibration.usual_chars
+    penalty = calibration.penalty(calibration.length(windows, text)) if long else 0
     score = _score(best - penalty)
     if score < calibration.threshold:
         return Reading(score, ())
@@ -119,7 +127,7 @@ class Model:
 
     def read(self, texts: Sequence[str], channels: Sequence[str]) -> list[Reading]:
         found = zip(texts, channels, self.scorer.windows(texts, channels), strict=True)
-        return [_reading(windows, self.info.channels[channel], len(text)) for text, channel, windows in found]
+        return [_reading(windows, self.info.channels[channel], text) for text, channel, windows in found]
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
         channels = {
@@ -140,8 +148,10 @@ def _read_info(path: Path) -> ModelInfo:
     if written["format"] > FORMAT:
         raise DokimaError(f"{path} has format {written['format']}, from a later dokima. Upgrade.")
     channels = {str(name): Calibration(**written["channels"][name]) for name in CHANNELS}
-    if not all(0 <= c.threshold <= 1 and c.tail >= 0 and c.usual_chars > 0 for c in channels.values()):
-        raise ValueError("a threshold or a length correction is out of range")
+    for c in channels.values():
+        finite = math.isfinite(c.tail + (c.cold or 0))
+        if not (finite and 0 <= c.threshold <= 1 and c.tail >= 0 and c.usual_chars > 0):
+            raise ValueError("a threshold or a length correction is out of range")
     return ModelInfo(written["tier"], channels, written["corpus_digest"])
 
 

@@ -20,7 +20,7 @@ from dokima.train.calibration import Remembering
 from dokima.train.cost import cost
 from dokima.train.examples import divide
 from dokima.train.gates import Marked, judge
-from dokima.train.ledger import default_ledger, record_look, register
+from dokima.train.ledger import default_ledger, read_ledger, record_look, register
 from dokima.train.publish import Training, publish
 from dokima.train.sweep import sweep
 
@@ -45,6 +45,8 @@ def train_detector(
         require_extra("train", "torch", "transformers", "onnx", "onnxruntime")
     if out.resolve().is_relative_to(release.resolve()):
         raise DokimaError(f"{out} lies within the release, which must stay as it was built.")
+    ledger = Path(ledger or default_ledger())
+    read_ledger(ledger)  # a bad one is refused before the sweep, not after it
     log.info("Verifying %s", release)
     if faults := [check.summary for check in verify(release).checks.values() if check.status == "fail"]:
         raise DokimaError(f"{release} does not verify: {' '.join(faults)}")
@@ -65,7 +67,7 @@ def train_detector(
     weights = digest(*(file_sha256(out / name) for name in TIER_FILES[tier]))[:16]
     external = {digest(*sorted(pins.values()))[:12] for pins in manifest.outside_pins.values()}
     what = {"tier": tier, "weights": weights, "compared": [guard.name for guard in rivals]}
-    looks = record_look(Path(ledger or default_ledger()), manifest.corpus_digest, external, what)
+    looks = record_look(ledger, manifest.corpus_digest, external, what)
     log.info("Judging by the gates")
     figures = judge(ours, parts.test, sealed, manifest.gates)
     figures += cost(model, trials[0].agrees, parts.validation or parts.test, manifest.gates.G7)

@@ -2,7 +2,7 @@
 
 import csv
 import io
-import mmap
+import os
 from collections.abc import Collection, Iterator
 from functools import reduce
 from itertools import islice
@@ -21,7 +21,7 @@ _QUOTING = (
 )
 
 
-def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], usual: str) -> pa.Table:
+def read_delimited(stream: io.TextIOWrapper, where: str, names: Collection[str], usual: str) -> pa.Table:
     csv.field_size_limit(2**31 - 1)
     head = list(islice(stream, HEAD_ROWS))
     skipped, options = _layout(head, names, usual)
@@ -47,12 +47,14 @@ def read_delimited(stream: io.TextIOBase, where: str, names: Collection[str], us
     return pa.concat_tables(tables)
 
 
-def _read_quickly(stream: io.TextIOBase, start: int, schema: pa.Schema, separator: str) -> pa.Table | None:
+def _read_quickly(stream: io.TextIOWrapper, start: int, schema: pa.Schema, separator: str) -> pa.Table | None:
     """Arrow is several times faster, but forgives broken quotes. So it reads only files that are flawless."""
     from pyarrow import compute
     from pyarrow import csv as arrow_csv
 
-    body = pa.py_buffer(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))[start - 1 :]
+    # Arrow's own map: its threads may free the buffer while Python shuts down, which would abort with mmap's.
+    with pa.memory_map(os.fspath(stream.name)) as mapped:
+        body = mapped.read_buffer()[start - 1 :]
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, body.size]).buffers()[1], body])
     cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}\r\n][^{separator}\r\n]*|)'
     if not compute.match_substring_regex(whole, rf"\A(?:[{separator}\r\n]{cell})*\z")[0].as_py():
@@ -86,7 +88,7 @@ def _layout(head: list[str], names: Collection[str], usual: str) -> tuple[int, d
     return index, {"delimiter": separator} | ({"skipinitialspace": True} if spaced else {})
 
 
-def _quotes_are_text(stream: io.TextIOBase, skipped: int, where: str) -> bool:
+def _quotes_are_text(stream: io.TextIOWrapper, skipped: int, where: str) -> bool:
     """Many TSV writers never quote. Then every line is a whole row, and a stray quote is part of its text."""
     stream.seek(0)
     lines = (line for line in islice(stream, skipped, None) if line.strip())

@@ -64,7 +64,9 @@ def _parquet_column(table: pa.Table, name: str) -> pa.Array:
 
 
 def _write_json(table: pa.Table, path: Path, lines: bool) -> None:
-    encoded = map(json.JSONEncoder(ensure_ascii=False, default=str).encode, records(table))
+    # JSON has no NaN, which is how pandas spells an empty cell.
+    rows = ({name: cell if cell == cell else None for name, cell in row.items()} for row in records(table))
+    encoded = map(json.JSONEncoder(ensure_ascii=False, default=str).encode, rows)
     # backslashreplace writes a lone surrogate as \ud800, which is also how JSON spells it.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         if lines:

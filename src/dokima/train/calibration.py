@@ -43,7 +43,7 @@ def _length_correction(scorer: Scorer, benign: Sequence[Row], rate: float) -> Ca
     correction = Calibration(tail=round(float((best[best >= high] - high).mean()), 4), cold=cold)
     # Real text raises fewer alarms than text written to be hard: it is spared until it would reach the rate.
     real = np.array([row.origin == "natural" for row in benign])
-    lengths = np.array(list(map(correction.length, windows, map(len, texts))))
+    lengths = np.array(list(map(correction.length, windows, texts)))
     spared = rate * lengths[real].sum() / (1 + (best[real] >= np.quantile(best, 1 - rate)).sum())
     return replace(correction, usual_chars=round(float(max(spared, np.mean(list(map(len, texts))), 1)), 1))
 

@@ -54,19 +54,25 @@ class Looks:
     sealed: int
 
 
+def read_ledger(ledger: Path) -> list[dict[str, Any]]:
+    try:
+        lines = ledger.read_text("utf-8").splitlines() if ledger.exists() else []
+        entries = [json.loads(line) for line in lines if line.strip()]
+        if all(entry["corpus_digest"] and isinstance(entry["sealed"], list) for entry in entries):
+            return entries
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise DokimaError(f"{ledger} is not a ledger. Name another with --ledger.")
+
+
 def record_look(ledger: Path, corpus_digest: str, sealed: Collection[str], what: Mapping[str, Any]) -> Looks:
     """`sealed` names the sealed sets by their files' hashes, so that a new corpus resets no count."""
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-    entry = {"time": now, "corpus_digest": corpus_digest, "sealed": sorted(sealed), **what}
+    entry: dict[str, Any] = {"time": now, "corpus_digest": corpus_digest, "sealed": sorted(sealed), **what}
     with FileLock(ledger.with_name(f".{ledger.name}.lock")):
-        lines = [*(ledger.read_text("utf-8").splitlines() if ledger.exists() else []), json.dumps(entry)]
-        try:
-            entries = [json.loads(line) for line in lines if line.strip()]
-            looks = Looks(
-                sum(each["corpus_digest"] == corpus_digest for each in entries),
-                sum(not set(each["sealed"]).isdisjoint(sealed) for each in entries),
-            )
-        except (ValueError, KeyError, TypeError):
-            raise DokimaError(f"{ledger} is not a ledger. Name another with --ledger.") from None
-        write_text(ledger, "\n".join(lines) + "\n")
-    return looks
+        entries = [*read_ledger(ledger), entry]
+        write_text(ledger, "".join(f"{json.dumps(each)}\n" for each in entries))
+    return Looks(
+        sum(each["corpus_digest"] == corpus_digest for each in entries),
+        sum(not set(each["sealed"]).isdisjoint(sealed) for each in entries),
+    )
