@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS
+from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
 from dokima.detect.features import Indices, Layout
 from dokima.train.examples import Example, channel_for, emphasis
 
@@ -30,6 +30,11 @@ class Lessons(NamedTuple):
     emphases: NDArray[np.float64]
 
 
+def _rarity(row: Row) -> float:
+    """Little carries over between languages in this tier, and each has few attacks and hard benign rows."""
+    return 2 if row.lang not in ("en", None) and (row.label == ATTACK or row.origin != "natural") else 1
+
+
 def epoch(examples: Sequence[Example], rng: random.Random) -> list[Batch]:
     sizes = Counter((example.row.source, example.label) for example in examples)
     drawn = [(channel_for(example, rng, _OTHER_CHANNEL), example) for example in examples]
@@ -39,7 +44,7 @@ def epoch(examples: Sequence[Example], rng: random.Random) -> list[Batch]:
         mine = [example for name, example in drawn if name == channel]
         for start in range(0, len(mine), _BATCH):
             some = mine[start : start + _BATCH]
-            batches.append(Batch(row, some, [emphasis(example, sizes) for example in some]))
+            batches.append(Batch(row, some, [emphasis(e, sizes) * _rarity(e.row) for e in some]))
     rng.shuffle(batches)
     return batches
 
