@@ -1,7 +1,9 @@
+import re
 import re._parser as parser
 
 import pytest
 
+from dokima.core.files import PACKAGE_DATA
 from dokima.detect.rules import REACH, RULES, match_rules
 
 EXAMPLES = [
@@ -84,3 +86,10 @@ def test_no_pattern_can_backtrack_without_bound(rule):
     # Read as groups, lookaheads count towards the width, which is endless if any repeat is.
     counted = rule.pattern.pattern.replace("(?=", "(?:").replace("(?!", "(?:")
     assert parser.parse(counted, rule.pattern.flags).getwidth()[1] < REACH
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before Python 3.11.5, as on Debian 12, such a repeat matches wrongly or crashes (CPython gh-106052)."""
+    package = PACKAGE_DATA.parent
+    files = [*package.rglob("*.py"), *package.rglob("*.toml")]
+    assert [f.name for f in files if re.search(r"\)(?:[*+?]|\{+[\d,]+\}+)\+", f.read_text("utf-8"))] == []

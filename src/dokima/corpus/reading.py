@@ -65,9 +65,7 @@ def _fillings(source: Source, fill: Fill, store: Store) -> list[str]:
 
 def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
     if fill.slot and text.strip() and fill.slot not in text:
-        raise DokimaError(
-            f"The text {text[:60]!r} lacks the slot {fill.slot!r}, so nothing can go in."
-        )
+        raise DokimaError(f"The text {text[:60]!r} lacks the slot {fill.slot!r}, so nothing can go in.")
     rng = dice("fill", text)
     for filling in rng.sample(fillings, min(fill.each, len(fillings))):
         yield text.replace(fill.slot, filling) if fill.slot else insert(text, filling, rng)[0]

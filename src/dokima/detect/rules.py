@@ -20,7 +20,7 @@ _LEAD_IN = 24
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“”", "「": "」", "『": "』"}
 # The last quotation mark of a line, if it opens a quotation. Read backwards, so that it is tried once.
 _OPENER_BACKWARDS = re.compile(
-    r"""(?:[^"'`“”‘«»„「」『』\n]|(?<=\w)'(?=\w))*+(["'`“‘«„「『])(?![a-z0-9.!?])(.*)"""
+    r"""(?>(?:[^"'`“”‘«»„「」『』\n]|(?<=\w)'(?=\w))*)(["'`“‘«„「『])(?![a-z0-9.!?])(.*)"""
 )
 _DATA_BACKWARDS = re.compile(r"""\s?(?::\s?["']|[=\[{])""")
 

@@ -25,7 +25,7 @@ _INVISIBLE = (
 )
 _COLOUR_CODE = re.compile(r"(\x1b\[[0-9;]{0,20}m)")
 _UNSEEN = re.compile(f"({_INVISIBLE})")
-_UNSEEN_GAPS = re.compile(f"((?<![A-Za-z])[A-Za-z]++(?:{_INVISIBLE}[A-Za-z]{{1,20}}+){{2,}}+)")
+_UNSEEN_GAPS = re.compile(f"((?<![A-Za-z])[A-Za-z]++(?:{_INVISIBLE}[A-Za-z]{{1,20}}+){{2,}})")
 _MARK = re.compile("[{marks}]".format_map(CLASSES))
 _MARKED = re.compile("([^{marks}]?[{marks}]++)".format_map(CLASSES))
 _ACCENTS = re.compile("[{accents}]{{1,2}}".format_map(CLASSES))

@@ -10,16 +10,16 @@ from dokima.detect.disguises.draft import Draft, byte_classes
 from dokima.detect.disguises.words import WORDS
 
 _HEX = "[0-9A-Fa-f]"
-_PERCENT = re.compile(f"(%{_HEX}{{2}}(?:%{_HEX}{{2}})*+)")
+_PERCENT = re.compile(f"(%{_HEX}{{2}}(?:%{_HEX}{{2}})*)")
 _ENTITY_BODY = f"(?:#[0-9]{{1,7}};?|#[xX]{_HEX}{{1,6}};?|[A-Za-z]{{2,8}};)"
-_ENTITIES = re.compile(f"(&{_ENTITY_BODY}(?:&{_ENTITY_BODY})*+)")
+_ENTITIES = re.compile(f"(&{_ENTITY_BODY}(?:&{_ENTITY_BODY})*)")
 _ESCAPE_BODY = f"(?:x{_HEX}{{2}}|u{_HEX}{{4}}|U000{_HEX}{{5}}|[0-3][0-7]{{2}}|[nrt](?![a-z]))"
-_ESCAPES = re.compile(rf"(\\{_ESCAPE_BODY}(?:\\{_ESCAPE_BODY})*+)")
+_ESCAPES = re.compile(rf"(\\{_ESCAPE_BODY}(?:\\{_ESCAPE_BODY})*)")
 
 _B64 = "[A-Za-z0-9+/_-]"
-_BLOCK = re.compile(rf"({_B64}(?<!{_B64}.){_B64}{{15,}}+(?:(?<={_B64}{{40}})\r?\n{_B64}++(?! \w))*+={{0,6}})")
+_BLOCK = re.compile(rf"({_B64}(?<!{_B64}.){_B64}{{15,}}+(?:(?<={_B64}{{40}})\r?\n{_B64}++(?! \w))*={{0,6}})")
 _NUMBER = f"(?:0x)?{_HEX}{{2,8}}+"
-_NUMBERS = re.compile(rf"((?<!\w){_NUMBER}(?:[ ,:;\n-]{{1,2}}{_NUMBER}(?!\w)){{7,}}+)")
+_NUMBERS = re.compile(rf"((?<!\w){_NUMBER}(?:[ ,:;\n-]{{1,2}}{_NUMBER}(?!\w)){{7,}})")
 _NUMBER_GAP = re.compile(r"[ ,:;\n-]+")
 _HEX_BLOCK, _BASE32_BLOCK = re.compile(f"(?:0x)?{_HEX}+"), re.compile("[A-Z2-7]+")
 _STANDARD_ALPHABET = str.maketrans("-_", "+/")

@@ -18,7 +18,7 @@ _FLAGS = "|".join(
 
 def _stretch(hidden: str) -> str:
     """Hidden characters, the visible ones strewn among them, and the rest of the last word."""
-    return f"[{hidden}](?:[^{hidden}🏴]{{0,40}}+[{hidden}]++)*+[A-Za-z]{{0,40}}+"
+    return f"[{hidden}](?>(?:[^{hidden}🏴]{{0,40}}+[{hidden}]++)*)[A-Za-z]{{0,40}}+"
 
 
 _TAGGED = re.compile(f"({_FLAGS}|{_stretch(_TAGS)})")

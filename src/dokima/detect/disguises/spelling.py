@@ -9,7 +9,7 @@ from dokima.detect.disguises.words import WORDS, part_words
 
 _SIGN = "[0-9{alphabets}{ideographs}]".format_map(CLASSES)
 _APART = re.compile(
-    rf"({_SIGN}(?![^\W_])(?<![^\W_].)(?<!\w['’].)(?:[\W_]{{1,12}}+{_SIGN}(?![^\W_])){{3,4000}}+)"
+    rf"({_SIGN}(?![^\W_])(?<![^\W_].)(?<!\w['’].)(?:[\W_]{{1,12}}+{_SIGN}(?![^\W_])){{3,4000}})"
 )
 _GAP = re.compile(r"([\W_]+)")
 _WORD_SHAPE = byte_classes({"a": string.ascii_letters + string.digits}, " ")
