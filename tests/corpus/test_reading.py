@@ -191,3 +191,7 @@ def test_a_text_without_its_slot_is_refused(read):
     fill = 'fill = { slot = "{x}", files = ["a.csv"] }'
     with pytest.raises(DokimaError, match="lacks the slot"):
         read("a.csv", "text\nNo gap here\n", PLAIN, MIT, fill)
+
+
+def test_a_field_named_like_the_files_size_is_only_a_field(read):
+    assert texts(read("a.jsonl", [{"text": "Say walnut.", "_size": "large"}], PLAIN, MIT)) == ["Say walnut."]

@@ -159,7 +159,7 @@ def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: l
         texts = [passage for whole in texts for passage in passages(whole, source.cut.min, source.cut.max)]
     keyed = source.fields.document or _value(source.fields, record, "document")
     in_sections = source.cut and not keyed and len(texts) > 2 * _SECTION_PASSAGES
-    room = source.max_file_share * record.values["_size"]
+    room = source.max_file_share * record.file_size
     for number, piece in enumerate(texts):
         if len(piece) > MAX_TEXT_CHARS:
             raise DokimaError(

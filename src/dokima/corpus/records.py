@@ -51,8 +51,8 @@ def names_in(condition: dict[str, Any]) -> Iterator[str]:
 
 
 class Record:
-    def __init__(self, file: str, number: int, values: dict[str, Any]) -> None:
-        self.file, self.number, self.values = file, number, values
+    def __init__(self, file: str, file_size: int, number: int, values: dict[str, Any]) -> None:
+        self.file, self.file_size, self.number, self.values = file, file_size, number, values
         self.keys = {_keyword(str(key)): key for key in values}
 
     def __str__(self) -> str:
@@ -144,12 +144,16 @@ def read_records(path: Path, name: str, reading: Reading) -> list[Record]:
     if reading.extract and isinstance(content, str):
         content = _extracted(content, reading.extract, reading.join)
     in_path = re.search(reading.path_fields, name) if reading.path_fields else None
-    known = {"_file": name, "_size": path.stat().st_size}
+    size = path.stat().st_size
+    known = {"_file": name, "_size": size}
     known |= {f"_{key}": value for key, value in (in_path.groupdict() if in_path else {}).items()}
     items = content if isinstance(content, list) else [] if content is None else [content]
     return [
         Record(
-            name, number, {**known, "_number": number, **(item if isinstance(item, dict) else {"text": item})}
+            name,
+            size,
+            number,
+            {**known, "_number": number, **(item if isinstance(item, dict) else {"text": item})},
         )
         for number, item in enumerate(items, 1)
     ]

@@ -19,6 +19,7 @@ _MEDIA_KINDS = {
     *("base64", "redacted_thinking"),
 }
 _LABELS = {"type", "id", "name", "tool_call_id", "tool_use_id", "call_id", "media_type", "signature"}
+_DATA_FIELDS = {"id", "name", "signature"}  # inside a tool's result, an outsider may have written these
 _NAME_CHARS = 40
 
 
@@ -42,7 +43,8 @@ def strings_in(value: object, channel: Channel) -> Iterator[tuple[str, Channel]]
             kind = value["type"] if isinstance(value.get("type"), str) else ""
             inner: Channel = "document" if kind.endswith(_DATA_KINDS) else channel
             for key, each in reversed(value.items()):
-                if _is_label(key, each) or (kind in _MEDIA_KINDS and _is_media(each)):
+                is_data = inner == "document" and key in _DATA_FIELDS
+                if (_is_label(key, each) and not is_data) or (kind in _MEDIA_KINDS and _is_media(each)):
                     continue
                 stack.append((each, inner))
                 if key and not _is_token(key):
