@@ -26,7 +26,9 @@ def run_server(
     require_extra("serve", "fastapi", "fastapi_offline", "httptools", "prometheus_client", "uvicorn")
     from dokima.serve.app import create_app
     from dokima.serve.transport import server_for
+    from dokima.serve.workers import keep_to_one_core
 
+    keep_to_one_core()
     server = server_for(create_app(model, key=key))
     with _listen(family, address, port) as listener:
         gc.freeze()  # a full collection over what has been imported would pause every request

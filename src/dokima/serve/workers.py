@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
 from dokima.detect.model import ModelInfo
@@ -29,6 +31,11 @@ class Piece(NamedTuple):
 
 class ScanFailed(Exception):
     """Its message is safe to log."""
+
+
+def keep_to_one_core() -> None:
+    """BLAS's threads spin between small products, on the cores that the other lanes need."""
+    threadpool_limits(1, "blas")
 
 
 def _judge(detector: Detector, pieces: Sequence[Piece]) -> list[Verdict]:
@@ -89,7 +96,10 @@ def _follow_server() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-_load = cache(Detector)
+@cache
+def _load(folder: Path) -> Detector:
+    keep_to_one_core()
+    return Detector(folder)
 
 
 def _judge_in_process(folder: Path, info: ModelInfo, pieces: Sequence[Piece]) -> list[Verdict]:
