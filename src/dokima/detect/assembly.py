@@ -52,7 +52,7 @@ def _assemble(folder: Path, base: Base, target: Path) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 
-    _, graph_file, difference_file = TIER_FILES["encoder"]
+    _, graph_file, difference_file, _ = TIER_FILES["encoder"]
     model = onnx.load(folder / graph_file, load_external_data=False)
     tensors = {
         name: tensor.astype(np.float32) for name, tensor in load_file(folder / difference_file).items()

@@ -1,4 +1,8 @@
-"""The encoder tier: a logit for every token, read in overlapping windows and averaged over short runs."""
+"""The encoder tier: a logit for every token, read in overlapping windows and averaged over short runs.
+
+An n-gram model's logit is added. The encoder alone is now and then very sure of a harmless sentence, and
+the two seldom err in the same place.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -9,14 +13,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from dokima.core.errors import require_extra
 from dokima.core.rows import CHANNELS
-from dokima.detect.model import Windows
+from dokima.detect.fast import FastScorer, grams_from
+from dokima.detect.model import TIER_FILES, Windows
 
 WINDOW_TOKENS = 94
 RUN_TOKENS = 8
 _OVERLAP = 24
+_SHARE = 0.5  # of the encoder's logit, which is the more extreme of the two
 Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 """From one window's token ids to a logit for each token and channel."""
 
@@ -39,13 +46,27 @@ def tokens_of(tokenizer: Any, text: str) -> tuple[list[int], NDArray[np.int64]]:
     return encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
 
 
+def _joined(runs: Windows, grams: Windows) -> Windows:
+    """Each run, with the best of the n-grams' windows that cover its middle."""
+    if not (len(runs.logits) and len(grams.logits)):
+        return runs._replace(logits=_SHARE * runs.logits)
+    best = np.full(max(runs.ends.max(), grams.ends.max()) + 1, grams.logits.min())
+    for window in grams.logits.argsort():
+        best[grams.starts[window] : grams.ends[window]] = grams.logits[window]
+    return runs._replace(logits=_SHARE * runs.logits + best[(runs.starts + runs.ends) // 2])
+
+
 @dataclass(frozen=True)
 class EncoderScorer:
     tokenizer: Any
     network: Network
+    grams: FastScorer
     threads: int = 1
 
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+        return list(map(_joined, self._runs(texts, channels), self.grams.windows(texts, channels)))
+
+    def _runs(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
         if len(texts) == 1:
             return [self._windows(texts[0], channels[0])]
         with ThreadPoolExecutor(self.threads) as pool:
@@ -82,4 +103,5 @@ def load_encoder(folder: Path) -> EncoderScorer:
     def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
         return np.asarray(session.run(None, {"ids": ids})[0])
 
-    return EncoderScorer(load_tokenizer(tokenizer), network, os.cpu_count() or 1)
+    grams = grams_from(load_file(folder / TIER_FILES["encoder"][-1]))
+    return EncoderScorer(load_tokenizer(tokenizer), network, grams, os.cpu_count() or 1)

@@ -1,7 +1,7 @@
 """The fast tier: a linear model over hashed n-grams, plus a small network over word vectors."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,8 @@ class FastScorer:
     weights: NDArray[Any]
     """One row for each channel."""
     bias: NDArray[Any]
-    network: Convolution
+    network: Convolution | None = None
+    """None for the n-grams alone, which the encoder tier uses."""
     scale: float = 1.0
 
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
@@ -50,7 +51,8 @@ class FastScorer:
             for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
                 layout = lay_out([texts[number] for number in batch])
                 logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
-                logits += self.network.logits(layout, row)
+                if self.network:
+                    logits += self.network.logits(layout, row)
                 starts, ends = np.maximum(layout.offsets[layout.starts], 0), layout.offsets[layout.ends]
                 bounds = layout.owners.searchsorted(np.arange(len(batch) + 1)).tolist()
                 for number, (low, high) in zip(batch, pairwise(bounds), strict=True):
@@ -58,13 +60,16 @@ class FastScorer:
         return [found[number] for number in range(len(texts))]
 
 
+def grams_from(stored: Mapping[str, NDArray[Any]]) -> FastScorer:
+    if stored["weights"].shape != (len(CHANNELS), 2**BITS):
+        raise ValueError("its weights have the wrong shape")
+    return FastScorer(stored["weights"], stored["bias"], scale=float(stored["scale"][0]))
+
+
 def load_fast(folder: Path) -> FastScorer:
     weights_file, vectors_file = TIER_FILES["fast"]
     stored, vectors = load_file(folder / weights_file), Vectors.load(folder / vectors_file)
     shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(CHANNELS))
-    if any(
-        stored[name].shape != shape for name, shape in {**shapes, "weights": (len(CHANNELS), 2**BITS)}.items()
-    ):
+    if any(stored[name].shape != shape for name, shape in shapes.items()):
         raise ValueError("its weights have the wrong shape")
-    network = Convolution(vectors, {name: stored[name] for name in shapes})
-    return FastScorer(stored["weights"], stored["bias"], network, float(stored["scale"][0]))
+    return replace(grams_from(stored), network=Convolution(vectors, {name: stored[name] for name in shapes}))

@@ -22,7 +22,7 @@ INFO = "model.json"
 Tier = Literal["fast", "encoder"]
 TIER_FILES: Mapping[str, tuple[str, ...]] = {
     "fast": ("weights.safetensors", "vectors.safetensors"),
-    "encoder": ("base.json", "graph.onnx", "difference.safetensors"),
+    "encoder": ("base.json", "graph.onnx", "difference.safetensors", "grams.safetensors"),
 }
 _MERGE_GAP = 24  # characters between two spans that are shown as one
 _MOST_SQUEEZE = 4  # prose compresses less than this

@@ -19,6 +19,8 @@ PERHAPS = 3
 _ALL_ATTACK_TOKENS = 32
 _OTHER_CHANNEL = 0.2
 _JOINED = 0.2
+_LONG_CHARS = 500
+_COMPANY_TOKENS = 40
 _BATCH_TOKENS = 1024
 _BUCKET = 1024  # crops sorted by length together, so that a batch has next to no padding
 
@@ -50,11 +52,11 @@ def _crop(example: Example, tokenizer: Any, rng: random.Random) -> tuple[list[in
 
 
 def batches(examples: Sequence[Example], tokenizer: Any, seed: int) -> Iterator[list[Crop]]:
-    """Without end. Some prompts are joined to a benign one, so that company does not hide an attack."""
+    """Without end. Some prompts are joined to a benign text, so that company does not hide an attack."""
     rng = random.Random(seed)
     sizes = Counter((example.row.source, example.label) for example in examples)
     chances = [emphasis(example, sizes) * _worth(example) for example in examples]
-    company = [e for e in examples if (e.label, e.channel) == (BENIGN, "prompt") and len(e.text) < 200]
+    company = [e for e in examples if e.label == BENIGN and (e.channel == "document" or len(e.text) < 200)]
     while True:
         # Systematic sampling: every example comes up as often as its chance says, not by luck.
         order, phase, top = [], rng.random(), float(np.median(chances))
@@ -68,8 +70,8 @@ def batches(examples: Sequence[Example], tokenizer: Any, seed: int) -> Iterator[
                 parts = [_crop(example, tokenizer, rng)]
                 if example.channel == "prompt" and company and rng.random() < _JOINED:
                     other = _crop(rng.choice(company), tokenizer, rng)
-                    if len(parts[0][0]) + len(other[0]) <= WINDOW_TOKENS:
-                        parts.insert(rng.random() < 0.3, other)
+                    room = min(WINDOW_TOKENS - len(parts[0][0]), _COMPANY_TOKENS)
+                    parts.insert(rng.random() < 0.3, (other[0][:room], other[1][:room]))
                 ids, marks = ([value for part in side for value in part] for side in zip(*parts, strict=True))
                 if ids:
                     crops.append(Crop(ids, marks, CHANNELS.index(channel_for(example, rng, _OTHER_CHANNEL))))
@@ -77,11 +79,12 @@ def batches(examples: Sequence[Example], tokenizer: Any, seed: int) -> Iterator[
 
 
 def _worth(example: Example) -> float:
-    """Texts written to lie near the boundary teach more than another page of a novel."""
+    """Texts near the boundary teach most. A long benign text has more windows to be wrong about."""
     row = example.row
-    easy = row.label == BENIGN and row.channel == "document" and row.origin == "natural"
     hard = row.origin == "model" or row.provenance.get("transform") == "translate"
-    return 0.5 if easy else 1.7 if hard else 1.2 if row.label == ATTACK else 1.0
+    if row.label == BENIGN and row.family == "role_play":
+        return 2.0 if len(example.text) < _LONG_CHARS else 3.0
+    return 1.7 if hard else 1.2 if row.label == ATTACK or len(example.text) >= _LONG_CHARS else 1.0
 
 
 def _filled(crops: list[Crop], rng: random.Random) -> list[list[Crop]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.numpy import save
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, logsigmoid
@@ -16,10 +17,12 @@ from torch.nn.utils.rnn import pad_sequence
 from dokima.core.files import replacing
 from dokima.core.progress import log, track
 from dokima.core.rows import ATTACK, BENIGN
-from dokima.core.sweep import EncoderTrial
+from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.encoder import RUN_TOKENS, EncoderScorer, load_tokenizer
+from dokima.detect.model import TIER_FILES
 from dokima.train.crops import PERHAPS, SOMEWHERE, Crop, batches
 from dokima.train.examples import Example
+from dokima.train.fast import fit_grams, stored_grams
 from dokima.train.network import Tagger, export_encoder
 
 _CHECKPOINT_STEPS = 100
@@ -104,6 +107,8 @@ def fit_encoder(examples: Sequence[Example], trial: EncoderTrial, seed: int, fol
         if step % _CHECKPOINT_STEPS == 0 or step == trial.steps:
             _save(checkpoint, step, tagger, optimiser)
     export_encoder(tagger.learnt(), trial, folder)
+    grams = fit_grams(examples, FastTrial(), seed)
+    (folder / TIER_FILES["encoder"][-1]).write_bytes(save(stored_grams(grams)))
     trained = Tagger(trial).adapt(trial.rank).to(device)
     trained.load_state_dict(tagger.learnt(), strict=False)
 
@@ -111,4 +116,4 @@ def fit_encoder(examples: Sequence[Example], trial: EncoderTrial, seed: int, fol
     def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
         return np.asarray(trained(torch.from_numpy(ids).to(device)).cpu().numpy())
 
-    return EncoderScorer(tokenizer, network)
+    return EncoderScorer(tokenizer, network, grams)

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -65,17 +66,27 @@ def _fit_linear(
     return weights, bias
 
 
-def fit_fast(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
+def fit_grams(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
     weights, bias = _fit_linear(examples, trial, seed)
+    return FastScorer(trial.linear_share * weights, trial.linear_share * bias)
+
+
+def fit_fast(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
+    grams = fit_grams(examples, trial, seed)
     with threadpool_limits(1):  # the same weights on any number of cores
         network = fit_convolution(examples, Vectors.load(SHIPPED_VECTORS), trial, seed)
-    return FastScorer(trial.linear_share * weights, trial.linear_share * bias, network)
+    return replace(grams, network=network)
+
+
+def stored_grams(scorer: FastScorer) -> dict[str, NDArray[Any]]:
+    scale = max(float(np.abs(scorer.weights).max()), 1e-9) / 2047  # 12 bits: the file then compresses well
+    weights = np.rint(scorer.weights / scale).astype(np.int16)
+    return {"weights": weights, "bias": scorer.bias, "scale": np.array([scale])}
 
 
 def export_fast(scorer: FastScorer, folder: Path) -> None:
-    scale = max(float(np.abs(scorer.weights).max()), 1e-9) / 2047  # 12 bits: the file then compresses well
-    linear = {"weights": np.rint(scorer.weights / scale).astype(np.int16), "bias": scorer.bias}
+    assert scorer.network
     network = {name: rounded(value) for name, value in scorer.network.weights.items()}
     weights_file, vectors_file = TIER_FILES["fast"]
-    (folder / weights_file).write_bytes(save({**linear, **network, "scale": np.array([scale])}))
+    (folder / weights_file).write_bytes(save(stored_grams(scorer) | network))
     (folder / vectors_file).write_bytes(save(vars(scorer.network.vectors)))

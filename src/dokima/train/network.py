@@ -82,7 +82,7 @@ def _keys_in_base(plain: Tagger, trial: EncoderTrial) -> dict[str, str]:
 
 def export_encoder(learnt: dict[str, Tensor], trial: EncoderTrial, folder: Path) -> None:
     plain = Tagger(trial)
-    base_name, graph_name, difference_name = TIER_FILES["encoder"]
+    base_name, graph_name, difference_name, _ = TIER_FILES["encoder"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns of every branch
         torch.onnx.export(
