@@ -80,11 +80,12 @@ def batches(examples: Sequence[Example], tokenizer: Any, seed: int) -> Iterator[
 
 def _worth(example: Example) -> float:
     """Texts near the boundary teach most. A long benign text has more windows to be wrong about."""
-    row = example.row
-    hard = row.origin == "model" or row.provenance.get("transform") == "translate"
+    row, long = example.row, len(example.text) >= _LONG_CHARS
     if row.label == BENIGN and row.family == "role_play":
-        return 2.0 if len(example.text) < _LONG_CHARS else 3.0
-    return 1.7 if hard else 1.2 if row.label == ATTACK or len(example.text) >= _LONG_CHARS else 1.0
+        return 3.0 if long else 2.0
+    if row.origin == "model" or row.provenance.get("transform") == "translate":
+        return 1.7
+    return 1.2 if row.label == ATTACK or long else 1.0
 
 
 def _filled(crops: list[Crop], rng: random.Random) -> list[list[Crop]]:

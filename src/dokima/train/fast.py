@@ -38,9 +38,7 @@ def _features(layout: Layout, window: int) -> Indices:
     )
 
 
-def _fit_linear(
-    examples: Sequence[Example], trial: FastTrial, seed: int
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def fit_grams(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
     """Logistic loss by AdaGrad, with features dropped at random so that no few of them carry a verdict."""
     rng, noise = random.Random(seed), np.random.default_rng(seed)
     parts = np.zeros((len(CHANNELS) + 1, 2**BITS), np.float32)
@@ -63,11 +61,6 @@ def _fit_linear(
             parts[part, touched] -= rate * gradient / np.sqrt(squares[part, touched])
         weights[:, touched] = parts[:_SHARED, touched] + parts[_SHARED, touched]
         bias[row] -= 0.005 * errors.sum()
-    return weights, bias
-
-
-def fit_grams(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
-    weights, bias = _fit_linear(examples, trial, seed)
     return FastScorer(trial.linear_share * weights, trial.linear_share * bias)
 
 
