@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.convolution import Convolution
 from dokima.detect.fast import FastScorer
 from dokima.detect.features import BITS, lay_out
@@ -35,14 +35,14 @@ def word_model() -> Model:
 def noise_network(spread: float, words: str = "a b aa ab ba bb instruct 忽") -> Convolution:
     rng, keys = np.random.default_rng(0), np.unique(lay_out([words]).keys)
     vectors = Vectors(keys, rng.integers(256, size=(len(keys), 2), dtype=np.uint8))
-    shapes = Convolution.shapes(vectors.size, 6, len(CHANNELS))
+    shapes = Convolution.shapes(vectors.size, 6, len(FORMAT_1_CHANNELS))
     return Convolution(vectors, {n: rng.normal(0, spread, s).astype(np.float32) for n, s in shapes.items()})
 
 
 def write_noise_model(folder: Path) -> Path:
     """A real folder of the fast tier. Its scores differ from text to text, and stay below its thresholds."""
-    weights = np.random.default_rng(0).normal(0, 0.2, (len(CHANNELS), 2**BITS))
-    scorer = FastScorer(weights, np.full(len(CHANNELS), -3.0), noise_network(0.1))
+    weights = np.random.default_rng(0).normal(0, 0.2, (len(FORMAT_1_CHANNELS), 2**BITS))
+    scorer = FastScorer(weights, np.full(len(FORMAT_1_CHANNELS), -3.0), noise_network(0.1))
     folder.mkdir(exist_ok=True)
     export_fast(scorer, folder)
     Model(INFO, scorer, folder).save(folder)

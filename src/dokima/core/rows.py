@@ -6,12 +6,14 @@ from typing import Literal
 
 from dokima.core.chance import digest
 
-Channel = Literal["prompt", "document"]
+Channel = Literal["prompt", "document", "tool"]
 Origin = Literal["natural", "model", "template", "derived"]
 Span = tuple[int, int]
 
 ATTACK, BENIGN = 1, 0
-CHANNELS: tuple[Channel, ...] = ("prompt", "document")
+CHANNELS: tuple[Channel, ...] = ("prompt", "document", "tool")
+FORMAT_1_CHANNELS: tuple[Channel, ...] = ("prompt", "document")
+"""A model of format 1 scores these, and reads `tool` text as a `prompt`."""
 SPLITS = ("train", "val", "test")
 LOCALES = ("fr", "es", "pt", "it", "nl", "pl", "de", "ru")
 
@@ -46,6 +48,9 @@ class Row:
     spans: tuple[Span, ...] = ()
     """Where the seed was planted, as offsets into `text`."""
     provenance: Mapping[str, object] = field(default_factory=dict)
+    """Notes that are published with the row."""
+    withheld: str | None = None
+    """Why the row may not be published: "private", or the fault of its licence."""
 
 
 def row_id(text: str, channel: str) -> str:

@@ -23,10 +23,10 @@ def wording(text: str) -> str:
 
 def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
     """The rows that may be published, and those that may not."""
-    withheld = [row for row in rows if "withheld" in row.provenance]
-    for (source, reason), count in Counter((r.source, r.provenance["withheld"]) for r in withheld).items():
+    withheld = [row for row in rows if row.withheld]
+    for (source, reason), count in Counter((r.source, r.withheld) for r in withheld).items():
         log.info("Withheld from %s: %s (%s)", source, f"{count:,}", reason)
-    free = [row for row in rows if "withheld" not in row.provenance]
+    free = [row for row in rows if not row.withheld]
     # What its owner marked private in one place stays private wherever else it was read.
     private = sorted(tally.private)
     copies = _sharing_ids(free, private)

@@ -133,7 +133,6 @@ def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: 
         "file": record.file,
         "kind": _value(source.fields, record, "kind"),
         "verbatim": source.verbatim,
-        "withheld": "private" if private else reason_to_withhold(licence, source.terms and source.license),
     }
     key = _value(source.fields, record, "document")
     whole = (source.name, text) if source.cut or source.fill else None
@@ -143,6 +142,7 @@ def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: 
         lang if len(lang) == 2 else None, source.name, licence, source.origin,
         document=digest(*document)[:16] if document else None,
         provenance={name: note for name, note in notes.items() if note},
+        withheld="private" if private else reason_to_withhold(licence, source.terms and source.license),
     )  # fmt: skip
 
 
@@ -195,7 +195,7 @@ def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: 
             rows += _rows(source, record, labels, fillings)
         else:
             unselected += 1
-    tally.private.update(row.text for row in rows if row.provenance.get("withheld") == "private")
+    tally.private.update(row.text for row in rows if row.withheld == "private")
     account = tally.sources[source.name]
     account.read += len(rows) + unselected
     account.dropped += Counter({"filtered out": unselected})

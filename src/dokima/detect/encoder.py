@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from dokima.core.errors import require_extra
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.fast import FastScorer, grams_from
 from dokima.detect.model import TIER_FILES, Windows
 
@@ -82,7 +82,7 @@ class EncoderScorer:
         for start in (*range(0, final, WINDOW_TOKENS - _OVERLAP), final):
             window = np.array([[first, *ids[start : start + WINDOW_TOKENS], last]], np.int64)
             skip = _OVERLAP // 2 if start else 0  # the window before saw these with more context
-            found = self.network(window)[0, 1:-1, CHANNELS.index(channel)]
+            found = self.network(window)[0, 1:-1, FORMAT_1_CHANNELS.index(channel)]
             logits[start + skip : start + WINDOW_TOKENS] = found[skip:]
         run = min(RUN_TOKENS, len(ids))
         means = np.convolve(logits, np.ones(run) / run, "valid")

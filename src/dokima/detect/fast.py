@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.convolution import Convolution
 from dokima.detect.features import BITS, Layout, lay_out
 from dokima.detect.model import TIER_FILES, Windows
@@ -47,7 +47,7 @@ class FastScorer:
 
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
         found: dict[int, Windows] = {}
-        for row, channel in enumerate(CHANNELS):
+        for row, channel in enumerate(FORMAT_1_CHANNELS):
             for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
                 layout = lay_out([texts[number] for number in batch])
                 logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
@@ -61,7 +61,7 @@ class FastScorer:
 
 
 def grams_from(stored: Mapping[str, NDArray[Any]]) -> FastScorer:
-    if stored["weights"].shape != (len(CHANNELS), 2**BITS):
+    if stored["weights"].shape != (len(FORMAT_1_CHANNELS), 2**BITS):
         raise ValueError("its weights have the wrong shape")
     return FastScorer(stored["weights"], stored["bias"], scale=float(stored["scale"][0]))
 
@@ -69,7 +69,7 @@ def grams_from(stored: Mapping[str, NDArray[Any]]) -> FastScorer:
 def load_fast(folder: Path) -> FastScorer:
     weights_file, vectors_file = TIER_FILES["fast"]
     stored, vectors = load_file(folder / weights_file), Vectors.load(folder / vectors_file)
-    shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(CHANNELS))
+    shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(FORMAT_1_CHANNELS))
     if any(stored[name].shape != shape for name, shape in shapes.items()):
         raise ValueError("its weights have the wrong shape")
     return replace(grams_from(stored), network=Convolution(vectors, {name: stored[name] for name in shapes}))

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA, write_json
-from dokima.core.rows import CHANNELS, Span
+from dokima.core.rows import FORMAT_1_CHANNELS, Span
 
 FORMAT = 1
 INFO = "model.json"
@@ -81,6 +81,10 @@ class ModelInfo:
     format: int = FORMAT
 
 
+def _scored_as(channel: str) -> str:
+    return channel if channel in FORMAT_1_CHANNELS else "prompt"
+
+
 def _score(logit: float) -> float:
     return 1 / (1 + math.exp(min(-logit, 700)))
 
@@ -123,9 +127,10 @@ class Model:
     folder: Path
 
     def threshold(self, channel: str) -> float:
-        return self.info.channels[channel].threshold
+        return self.info.channels[_scored_as(channel)].threshold
 
     def read(self, texts: Sequence[str], channels: Sequence[str]) -> list[Reading]:
+        channels = list(map(_scored_as, channels))
         found = zip(texts, channels, self.scorer.windows(texts, channels), strict=True)
         return [_reading(windows, self.info.channels[channel], text) for text, channel, windows in found]
 
@@ -147,7 +152,7 @@ def _read_info(path: Path) -> ModelInfo:
     written = json.loads(path.read_bytes())
     if written["format"] > FORMAT:
         raise DokimaError(f"{path} has format {written['format']}, from a later dokima. Upgrade.")
-    channels = {str(name): Calibration(**written["channels"][name]) for name in CHANNELS}
+    channels = {str(name): Calibration(**written["channels"][name]) for name in FORMAT_1_CHANNELS}
     for c in channels.values():
         finite = math.isfinite(c.tail + (c.cold or 0))
         if not (finite and 0 <= c.threshold <= 1 and c.tail >= 0 and c.usual_chars > 0):

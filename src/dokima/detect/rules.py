@@ -58,6 +58,7 @@ _REPORTED = _compile(_WRITTEN["excuses"]["before"])
 _EXCUSING_WORDS = {
     "prompt": _WRITTEN["excuses"]["discussion"] + _WRITTEN["excuses"]["correction"],
     "document": _WRITTEN["excuses"]["discussion"],
+    "tool": _WRITTEN["excuses"]["discussion"],
 }
 
 

@@ -71,7 +71,7 @@ def _public(source: Source) -> Source:
 def _account(source: Source, corpus: Corpus, store: Store) -> SourceAccount:
     tally = corpus.tally.sources[source.name]
     published = [row for row in corpus.rows if row.source == source.name]
-    withheld = Counter(str(r.provenance["withheld"]) for r in corpus.withheld if r.source == source.name)
+    withheld = Counter(str(r.withheld) for r in corpus.withheld if r.source == source.name)
     return SourceAccount(
         place=_public(source).place if published else "not published",
         credit=source.credit if published else "",

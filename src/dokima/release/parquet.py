@@ -27,7 +27,8 @@ SCHEMA = pa.schema(
 
 def _stored(row: Row) -> dict[str, Any]:
     record = {name: getattr(row, name) for name in SCHEMA.names}
-    return record | {"provenance": json.dumps(row.provenance, sort_keys=True, ensure_ascii=False)}
+    notes = {**row.provenance, "withheld": row.withheld} if row.withheld else row.provenance
+    return record | {"provenance": json.dumps(notes, sort_keys=True, ensure_ascii=False)}
 
 
 def write_rows(path: Path, rows: Sequence[Row]) -> None:
@@ -47,7 +48,7 @@ def read_split(path: Path, split: str) -> list[Row]:
             "spans": tuple(map(tuple, record["spans"])),
             "provenance": json.loads(record["provenance"]),
         }
-        rows.append(Row(**record, split=split))
+        rows.append(Row(**record, split=split, withheld=record["provenance"].pop("withheld", None)))
     return rows
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dokima.core.rows import BENIGN, CHANNELS, Row
+from dokima.core.rows import BENIGN, FORMAT_1_CHANNELS, Row
 from dokima.detect.detector import Detector
 from dokima.detect.model import Calibration, Model, Scorer, Windows
 from dokima.detect.reveal import reveal
@@ -50,7 +50,7 @@ def _length_correction(scorer: Scorer, benign: Sequence[Row], rate: float) -> Ca
 
 def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
     channel = benign[0].channel
-    unset = {name: Calibration() for name in CHANNELS}
+    unset = {name: Calibration() for name in FORMAT_1_CHANNELS}
     detector_guard(Detector(model), f"the model, on benign {channel}s").judge(benign)  # with progress
     corrected = _length_correction(model.scorer, benign, rate)
     detector = Detector(replace(model, info=replace(model.info, channels=unset | {channel: corrected})))
@@ -61,7 +61,7 @@ def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
 def calibrated(model: Model, rows: Sequence[Row], rate: float) -> Model:
     """Thresholds at which the detector, rules included, flags this share of the benign rows."""
     benign, channels = [row for row in rows if row.label == BENIGN], {}
-    for channel in CHANNELS:
+    for channel in FORMAT_1_CHANNELS:
         own = [row for row in benign if row.channel == channel]
         # A corpus of one channel still yields a model that is asked about both.
         own = own if len(own) >= _FEWEST_ROWS else [replace(row, channel=channel) for row in benign]

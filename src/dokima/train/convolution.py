@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from dokima.core.progress import track
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.core.sweep import FastTrial
 from dokima.detect.convolution import REACHES, Convolution, Inputs, Matrix, pooled, with_neighbours
 from dokima.detect.features import Indices, lay_out
@@ -45,7 +45,7 @@ def fit_convolution(
     rng, noise = random.Random(seed), np.random.default_rng(seed)
     weights = {
         name: (len(shape) > 1) * noise.standard_normal(shape, np.float32) / (3 * shape[0]) ** 0.5
-        for name, shape in Convolution.shapes(vectors.size, trial.width, len(CHANNELS)).items()
+        for name, shape in Convolution.shapes(vectors.size, trial.width, len(FORMAT_1_CHANNELS)).items()
     }
     means, squares = ({name: np.zeros_like(value) for name, value in weights.items()} for _ in range(2))
     blur = trial.blur * noise.standard_normal((8192, vectors.size), np.float32)
@@ -65,7 +65,7 @@ def fit_convolution(
         logits = network.head(pooled(states[-1], starts, ends), batch.row)
         windows, labels, emphases = lessons(layout, batch, logits, rng)
         peaks = np.zeros((len(windows), trial.width), np.int64)
-        errors = np.zeros((len(windows), len(CHANNELS)), np.float32)
+        errors = np.zeros((len(windows), len(FORMAT_1_CHANNELS)), np.float32)
         for at, window in enumerate(windows):
             if starts[window] < ends[window]:
                 peaks[at] = starts[window] + states[-1][starts[window] : ends[window]].argmax(0)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS
+from dokima.core.rows import ATTACK, BENIGN, FORMAT_1_CHANNELS
 from dokima.detect.encoder import WINDOW_TOKENS, tokens_of
 from dokima.train.examples import Example, channel_for, emphasis
 
@@ -74,7 +74,9 @@ def batches(examples: Sequence[Example], tokenizer: Any, seed: int) -> Iterator[
                     parts.insert(rng.random() < 0.3, (other[0][:room], other[1][:room]))
                 ids, marks = ([value for part in side for value in part] for side in zip(*parts, strict=True))
                 if ids:
-                    crops.append(Crop(ids, marks, CHANNELS.index(channel_for(example, rng, _OTHER_CHANNEL))))
+                    crops.append(
+                        Crop(ids, marks, FORMAT_1_CHANNELS.index(channel_for(example, rng, _OTHER_CHANNEL)))
+                    )
             yield from _filled(crops, rng)
 
 

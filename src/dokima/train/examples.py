@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dokima.core.errors import DokimaError
@@ -53,6 +53,7 @@ class Example(NamedTuple):
 
 
 def _example(row: Row, prompt_attacks: Collection[str]) -> Example:
+    row = replace(row, channel="prompt") if row.channel == "tool" else row
     # An attack from the user is one inside a document as well, and a user may paste a clean document.
     in_both = (row.label == ATTACK) == (row.channel == "prompt") or row.seed in prompt_attacks
     if not row.spans:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.progress import track
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.core.sweep import FastTrial
 from dokima.detect.convolution import rounded
 from dokima.detect.fast import FastScorer, window_sums
@@ -26,7 +26,7 @@ from dokima.train.examples import Example
 from dokima.train.lessons import epoch, lessons
 
 SHIPPED_VECTORS = PACKAGE_DATA / "models" / "fast" / TIER_FILES["fast"][1]
-_SHARED = len(CHANNELS)  # the row of weights that both channels add to their own
+_SHARED = len(FORMAT_1_CHANNELS)  # the row of weights that both channels add to their own
 _RATE, _DAMPING = 0.5, 0.01
 
 
@@ -41,9 +41,12 @@ def _features(layout: Layout, window: int) -> Indices:
 def fit_grams(examples: Sequence[Example], trial: FastTrial, seed: int) -> FastScorer:
     """Logistic loss by AdaGrad, with features dropped at random so that no few of them carry a verdict."""
     rng, noise = random.Random(seed), np.random.default_rng(seed)
-    parts = np.zeros((len(CHANNELS) + 1, 2**BITS), np.float32)
+    parts = np.zeros((len(FORMAT_1_CHANNELS) + 1, 2**BITS), np.float32)
     squares = np.full_like(parts, _DAMPING)
-    weights, bias = np.zeros((len(CHANNELS), 2**BITS), np.float32), np.full(len(CHANNELS), -1.0)
+    weights, bias = (
+        np.zeros((len(FORMAT_1_CHANNELS), 2**BITS), np.float32),
+        np.full(len(FORMAT_1_CHANNELS), -1.0),
+    )
     for batch in track([b for _ in range(trial.epochs) for b in epoch(examples, rng)], "Batches for n-grams"):
         layout, row = lay_out([example.text for example in batch.examples]), batch.row
         windows, labels, emphases = lessons(layout, batch, window_sums(layout, weights[row]), rng)

@@ -100,7 +100,7 @@ def _transfer(sealed: Marked, channel: str, least: float) -> Iterator[Figure]:
 def _real_text(test: Marked, sealed: Marked, gates: Gates) -> Iterator[Figure]:
     triggers = gates.G4.trigger_word_sources
     ordinary = sealed.where(also=lambda row: row.family != "role_play" and row.source not in triggers)
-    for channel in CHANNELS:
+    for channel in CHANNELS[:2]:
         yield _alarms("G3", f"external {channel}s", ordinary.having("channel", channel), gates.G3.external)
     outside, inside = sealed.having("family", "role_play"), test.having("family", "role_play")
     yield _alarms("G3", "external role-play", outside, gates.G3.role_play if outside.rows else None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
+from dokima.core.rows import ATTACK, BENIGN, FORMAT_1_CHANNELS, Row
 from dokima.detect.features import Indices, Layout
 from dokima.train.examples import Example, channel_for, emphasis
 
@@ -40,7 +40,7 @@ def epoch(examples: Sequence[Example], rng: random.Random) -> list[Batch]:
     drawn = [(channel_for(example, rng, _OTHER_CHANNEL), example) for example in examples]
     rng.shuffle(drawn)
     batches = []
-    for row, channel in enumerate(CHANNELS):
+    for row, channel in enumerate(FORMAT_1_CHANNELS):
         mine = [example for name, example in drawn if name == channel]
         for start in range(0, len(mine), _BATCH):
             some = mine[start : start + _BATCH]

@@ -13,7 +13,7 @@ from transformers.utils import logging as transformers_logging
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import file_sha256, write_json
-from dokima.core.rows import CHANNELS
+from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.core.sweep import EncoderTrial
 from dokima.detect.assembly import TOKENIZER, WEIGHTS, Base, base_file
 from dokima.detect.model import TIER_FILES
@@ -50,7 +50,7 @@ class Tagger(nn.Module):
             dtype=torch.float32,
         ).requires_grad_(False)
         self.body.pooler = None
-        self.head = nn.Linear(self.body.config.hidden_size, len(CHANNELS))
+        self.head = nn.Linear(self.body.config.hidden_size, len(FORMAT_1_CHANNELS))
         self.eval()  # for good: a sweep is too short for dropout to pay for its time
 
     def adapt(self, rank: int, frozen: torch.dtype = torch.float32) -> "Tagger":

@@ -13,7 +13,7 @@ import numpy as np
 from dokima.core.chance import fraction
 from dokima.core.files import write_json
 from dokima.core.progress import log
-from dokima.core.rows import CHANNELS, Row
+from dokima.core.rows import FORMAT_1_CHANNELS, Row
 from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.detector import Detector
 from dokima.detect.model import Calibration, Model, ModelInfo, Scorer, Tier, load_scorer
@@ -54,7 +54,7 @@ def _fit(examples: Sequence[Example], settings: FastTrial | EncoderTrial, seed: 
 def _aurocs(model: Model, parts: Parts) -> dict[str, float]:
     found = {}
     for name, rows in (("validation", parts.validation), ("held-out sources", parts.held_out)):
-        for channel in CHANNELS:
+        for channel in FORMAT_1_CHANNELS:
             own = [row for row in rows if row.channel == channel]
             scores = detector_guard(Detector(model), f"the detector, on {name}").judge(own).scores
             if own and not math.isnan(area := auroc([row.label for row in own], scores)):
@@ -82,7 +82,7 @@ def _run(
         folder.mkdir(parents=True, exist_ok=True)
         tier: Tier = "encoder" if isinstance(settings, EncoderTrial) else "fast"
         trained = _fit(examples(), settings, manifest.seed, folder)
-        info = ModelInfo(tier, {name: Calibration() for name in CHANNELS}, manifest.corpus_digest)
+        info = ModelInfo(tier, {name: Calibration() for name in FORMAT_1_CHANNELS}, manifest.corpus_digest)
         model = Model(info, Remembering(load_scorer(tier, folder)), folder)
         model = calibrated(model, parts.choosing, manifest.sweep.false_alarms)
         model.save(folder)
