@@ -94,3 +94,35 @@ def test_faults_name_the_split(val, fault):
 def test_a_giant_group_does_not_push_a_whole_class_out_of_train():
     groups, labels = ["giant"] * 850 + [str(at) for at in range(150)], [1] * 850 + [0] * 150
     assert assign_splits(groups, labels, RATIOS, 0)[850:].count("train") >= 58
+
+
+def moved_share(before, after):
+    return sum(old != new for old, new in zip(before, after, strict=False)) / len(before)
+
+
+@pytest.mark.parametrize("addition", ["alike", "one stratum", "one group", "a new stratum"])
+@given(seed=seeds)
+def test_one_percent_more_rows_move_at_most_three_percent(addition, seed):
+    groups, strata = clustered(seed, 1500)
+    dice, count = random.Random(seed), len(groups) // 100
+    new_groups = ["new" if addition == "one group" else f"new{at}" for at in range(count)]
+    new_strata = {"alike": dice.sample(strata, count), "a new stratum": [(1, "z")] * count}
+    more = groups + new_groups, strata + new_strata.get(addition, strata[:1] * count)
+    assert (
+        moved_share(assign_splits(groups, strata, RATIOS, seed), assign_splits(*more, RATIOS, seed)) <= 0.03
+    )
+
+
+def test_groups_that_span_strata_keep_the_ratios_of_each():
+    groups = [str(at) for at in range(3000)] + [str(at) for at in range(600) for _ in range(2)]
+    strata = ["plain"] * 1500 + ["benign"] * 1500 + ["paraphrase", "multilingual"] * 600
+    counts = Counter(zip(strata, assign_splits(groups, strata, RATIOS, 0), strict=True))
+    for (stratum, total), (split, ratio) in product(Counter(strata).items(), RATIOS.items()):
+        assert counts[stratum, split] == pytest.approx(ratio * total, rel=0.2)
+
+
+def test_new_rows_make_up_what_the_kept_ones_lack():
+    kept = ["train"] * 70 + ["test"] * 10 + [None] * 20
+    splits = assign_splits([str(at) for at in range(100)], [0] * 100, RATIOS, 0, kept)
+    assert splits[:80] == kept[:80]
+    assert Counter(splits) == {"train": 80, "val": 10, "test": 10}

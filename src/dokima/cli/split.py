@@ -21,6 +21,10 @@ def split(
     out: Annotated[Path, typer.Option(help="Write the rows here, with `group` and `split`.")],
     ratios: Annotated[str, typer.Option(help="Train, val and test.")] = "80,10,10",
     seed: Annotated[int, typer.Option(help="Another seed deals the groups another way.")] = 0,
+    keep: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="OLD", help="An earlier output or release, whose rows keep their splits."),
+    ] = None,
     set_aside: Annotated[
         Path | None, typer.Option(help="Repair: move contradictory and benchmark rows here, with reasons.")
     ] = None,
@@ -51,6 +55,7 @@ def split(
         out,
         ratios=shares,
         seed=seed,
+        keep=keep or None,
         against=against or None,
         set_aside=set_aside,
         approximate=approximate,
@@ -81,6 +86,8 @@ def _show(result: "SplitResult") -> None:
         )
     else:
         say("Exact: no copy or near-copy is in two splits.")
+    if result.kept is not None:
+        say(f"Kept in their splits: {result.kept:,} rows. Moved to train, to stop a leak: {result.moved:,}.")
     for giant in result.giants:
         say(f"Group {giant.group} holds {giant.rows:,} rows ({giant.rows / rows:.0%}): {giant.cause}.")
     if result.contained:

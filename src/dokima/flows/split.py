@@ -22,6 +22,7 @@ from dokima.group.columns import (
     with_columns,
 )
 from dokima.group.partition import Job, Partition, approximate_partition, exact_partition
+from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.inputs import Data, Part, files_of, read_parts, require_apart
 from dokima.tables.rows import Reading, rows_of
@@ -45,6 +46,7 @@ def split(
     *,
     ratios: Sequence[float] = (0.8, 0.1, 0.1),
     seed: int = 0,
+    keep: Data | None = None,
     against: Data | None = None,
     set_aside: str | Path | None = None,
     approximate: bool = False,
@@ -55,20 +57,22 @@ def split(
 ) -> SplitResult:
     """Add `group` and `split` to files, a folder, a data frame, a dataset or a list of records.
 
-    `ratios` are for train, val and test. With `set_aside`, contradictory rows and those that overlap the
-    benchmarks in `against` go to that file instead of `out`. `scheduler` is the address of a Dask cluster.
+    `ratios` are for train, val and test. `keep` is an earlier output or release, whose rows keep their
+    splits. With `set_aside`, contradictory rows and those that overlap the benchmarks in `against` go to
+    that file instead of `out`. `scheduler` is the address of a Dask cluster.
     """
     outputs = [Path(path) for path in (out, set_aside) if path]
-    require_apart(outputs, [data, against])
+    require_apart(outputs, [data, keep, against])
     for path in outputs:
         require_writable(path)
     if against is not None and not set_aside:
         raise DokimaError("--against leaves rows out. Name a file for them with --set-aside FILE.")
     reading, shares = Reading(text_column, label_column, labels or {}), _shares(ratios)
+    previous = None if keep is None else read_previous(keep, text_column)
     if scheduler:
         if not approximate or set_aside or not out or Path(out).suffix.lower() != ".parquet":
             raise DokimaError("--scheduler needs --approximate and a .parquet --out, and cannot --set-aside.")
-        return _split_on_cluster(files_of(data), Path(out), reading, shares, seed, scheduler)
+        return _split_on_cluster(files_of(data), Path(out), reading, shares, seed, previous, scheduler)
 
     parts, aside = read_parts(data, reading.names), None
     lineage = read_lineage(parts)  # before a repair moves the rows that are named by position
@@ -77,7 +81,7 @@ def split(
         lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
     shards = Shards.of(text_column_of(parts, reading))
     log.info("Grouping %s rows", f"{shards.rows:,}")
-    job = Job(shards, lineage, *read_strata(parts, reading), shares, seed)
+    job = Job(shards, lineage, *read_strata(parts, reading), shares, seed, _kept(shards, previous))
     found = approximate_partition(job) if approximate else exact_partition(job)
     table = with_columns(one_table(parts), {"group": found.groups, "split": found.splits})
     if set_aside:  # first, so that no failure leaves a shortened copy without the rest
@@ -94,6 +98,10 @@ def _shares(ratios: Sequence[float]) -> dict[str, float]:
             "--ratios takes train, val and test, such as 80,10,10. Either val or test may be 0."
         )
     return {name: ratio / sum(ratios) for name, ratio in zip(SPLITS, ratios, strict=True)}
+
+
+def _kept(shards: Shards, previous: Mapping[str, str] | None) -> list[str | None]:
+    return [] if previous is None else kept_splits(list(shards.texts()), previous)
 
 
 def _repair(
@@ -117,12 +125,20 @@ def _repair(
 
 
 def _split_on_cluster(
-    files: list[Path], out: Path, reading: Reading, shares: Mapping[str, float], seed: int, scheduler: str
+    files: list[Path],
+    out: Path,
+    reading: Reading,
+    shares: Mapping[str, float],
+    seed: int,
+    previous: Mapping[str, str] | None,
+    scheduler: str,
 ) -> SplitResult:
     from dokima.group.cluster import connected, open_shards, write_shards
 
     shards, parts = open_shards(files, reading.text_column)
-    job = Job(shards, read_lineage(parts), *read_strata(parts, reading), shares, seed)
+    job = Job(
+        shards, read_lineage(parts), *read_strata(parts, reading), shares, seed, _kept(shards, previous)
+    )
     with connected(scheduler) as run:
         found = approximate_partition(job, run)
     write_shards(files, {"group": found.groups, "split": found.splits}, out)

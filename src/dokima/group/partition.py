@@ -10,10 +10,19 @@ from dokima.group.approximate import Missed, Run, approximate_roots, estimate_mi
 from dokima.group.columns import Lineage
 from dokima.group.giants import Giant, find_giants
 from dokima.group.groups import group_names, text_roots, with_lineage
-from dokima.group.holdout import count_contained, unfit_for_evaluation
+from dokima.group.holdout import deal_uncontained, inside_train
 from dokima.group.shards import Shards
 from dokima.group.shingles import pack
-from dokima.group.splitter import assign_splits, deal_splits, shuffled_numbers, split_faults, stratum_numbers
+from dokima.group.splitter import (
+    TRAIN,
+    assign_splits,
+    deal_splits,
+    kept_numbers,
+    named_splits,
+    shuffled_numbers,
+    split_faults,
+    stratum_numbers,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Job:
     strata: Sequence[Hashable]
     ratios: Mapping[str, float]
     seed: int
+    kept: Sequence[str | None] = ()
+    """By row: the split that it had before, if any."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,10 @@ class Partition:
     """Evaluation rows left inside a train row. None in approximate mode, which does not look."""
     missed: Missed | None
     """None in exact mode, which misses nothing."""
+    kept: int | None
+    """Rows that had a split before and still have it. None if there was no earlier split to keep."""
+    moved: int | None
+    """Rows that went to train, since they would have leaked where they were."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -51,6 +66,8 @@ class Partition:
             "giant_groups": [asdict(giant) for giant in self.giants],
             "contained_rows": self.contained,
             "estimated_missed": self.missed and asdict(self.missed),
+            "kept_rows": self.kept,
+            "moved_rows": self.moved,
         }
 
 
@@ -60,16 +77,17 @@ def exact_partition(job: Job) -> Partition:
     roots = with_lineage(alike, **job.lineage)
     groups = group_names(roots, fingerprints)
 
-    share = 1 - job.ratios["train"] / sum(job.ratios.values())
-    numbers = shuffled_numbers(groups, job.seed), stratum_numbers(job.strata)
-    unfit = unfit_for_evaluation(texts, *numbers, share)
-    splits, contained = deal_splits(*numbers, job.ratios, unfit), 0
+    group_of, stratum_of = shuffled_numbers(groups, job.seed), stratum_numbers(job.strata)
+    kept = kept_numbers(group_of, job.kept, job.ratios)
+    dealt = deal_uncontained(texts, group_of, stratum_of, job.ratios, kept)
+    splits, contained = named_splits(dealt, job.ratios), 0
     if faults := split_faults(splits, job.classes, job.ratios):
         # Where nearly every row lies inside another, none can be spared.
-        plain = deal_splits(*numbers, job.ratios)
+        dealt = deal_splits(group_of, stratum_of, job.ratios, kept)
+        plain = named_splits(dealt, job.ratios)
         fills_more = len(set(plain)) > len(set(splits))
         if fills_more or len(split_faults(plain, job.classes, job.ratios)) < len(faults):
-            splits, contained = plain, count_contained(texts, plain)
+            splits, contained = plain, int(inside_train(texts, dealt, dealt != TRAIN).sum())
     return _judged(job, groups, splits, find_giants(job.shards, groups, roots, alike, job.lineage), contained)
 
 
@@ -77,7 +95,7 @@ def approximate_partition(job: Job, run: Run = map) -> Partition:
     alike, fingerprints = approximate_roots(job.shards, run)
     roots = with_lineage(alike, **job.lineage)
     groups = group_names(roots, fingerprints)
-    splits = assign_splits(groups, job.strata, job.ratios, job.seed)
+    splits = assign_splits(groups, job.strata, job.ratios, job.seed, job.kept)
     giants = find_giants(job.shards, groups, roots, alike, job.lineage)
     return _judged(job, groups, splits, giants, None, estimate_missed(job.shards, roots, run))
 
@@ -101,4 +119,6 @@ def _judged(
             "Nothing was written. Add texts that are not near-copies of these, or change --ratios."
         )
     faults = split_faults(splits, job.classes, job.ratios)
-    return Partition(groups, splits, group_count, sizes, faults, giants, contained, missed)
+    stays = [before == split for before, split in zip(job.kept, splits, strict=False) if before]
+    kept, moved = (stays.count(True), stays.count(False)) if job.kept else (None, None)
+    return Partition(groups, splits, group_count, sizes, faults, giants, contained, missed, kept, moved)

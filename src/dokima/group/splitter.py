@@ -1,4 +1,8 @@
-"""Dealing whole groups into splits, so that every stratum keeps the ratios as nearly as it can."""
+"""Dealing whole groups into splits, so that every stratum keeps the ratios and new rows move few old ones.
+
+The groups stand in a line, ordered by a hash of their names. Test takes from one end and val from the other,
+each until its strata are full. A new group pushes out only the last that was taken.
+"""
 
 import hashlib
 from collections import Counter
@@ -7,9 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dokima.core.errors import DokimaError
 from dokima.core.rows import ATTACK, BENIGN
 from dokima.group.compiled import Array, kernel
 
+FREE, TRAIN = -1, 0
+"""Splits are numbered as `split_order` lists them. A free row may go to any."""
 _TOLERANCE = 0.5
 _CLASS_NAMES: Mapping[object, str] = {ATTACK: "attack", BENIGN: "benign"}
 
@@ -44,77 +51,124 @@ def _cells(group_of: Array, stratum_of: Array) -> _Cells:
     return _Cells(keys // width, keys % width, counts, np.append(0, np.bincount(keys // width).cumsum()))
 
 
+def _line(split: int, groups: int) -> Array:
+    """The groups in the order that this evaluation split takes them."""
+    return np.arange(groups) if split % 2 else np.arange(groups)[::-1].copy()
+
+
 def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
-    """Give each evaluation split a smallest group of every stratum, which rounding could deny it."""
-    filled = np.zeros(len(targets))
-    order = np.lexsort((sizes[cells.groups], cells.strata))
+    """Give each evaluation split a group of every stratum, which rounding could deny it."""
+    filled = np.bincount(chosen[chosen >= 0], sizes[chosen >= 0], len(targets))
+    order = np.argsort(cells.strata, kind="stable")
     by_stratum = np.split(cells.groups[order], np.flatnonzero(np.diff(cells.strata[order])) + 1)
+    totals = targets[:, -1]
     # Last comes all of the corpus, for a split that no stratum could spare a group for.
-    for stratum, members in enumerate([*by_stratum, np.argsort(sizes, kind="stable")]):
+    for stratum, members in enumerate([*by_stratum, np.arange(len(sizes))]):
         # Beyond the two largest, rare strata may take half a split: the rest keeps it representative.
-        room = targets / 2 if 2 <= stratum < len(by_stratum) else np.maximum(1, targets * (1 + _TOLERANCE))
+        room = totals / 2 if 2 <= stratum < len(by_stratum) else np.maximum(1, totals * (1 + _TOLERANCE))
         for split in range(1, len(targets)):
-            free = members[chosen[members] < 0]
-            spare = len(free) > (0 not in chosen[members])  # train needs one too
-            if spare and split not in chosen[members] and filled[split] + sizes[free[0]] <= room[split]:
-                chosen[free[0]] = split
-                filled[split] += sizes[free[0]]
+            free = members[chosen[members] == FREE]
+            if len(free) <= (TRAIN not in chosen[members]) or split in chosen[members]:  # train needs one too
+                continue
+            free = free[_line(split, len(free))]
+            # The first in line that fits the stratum's share, or else the smallest.
+            group = free[np.maximum(sizes[free], int(targets[split, stratum])).argmin()]
+            if filled[split] + sizes[group] <= room[split]:
+                chosen[group] = split
+                filled[split] += sizes[group]
 
 
 @kernel
-def _deal(cells: _Cells, sizes: Array, order: Array, targets: Array, filled: Array, chosen: Array) -> None:
-    """Put each group where it adds least to the sum of (rows - target)² / target over strata and totals.
+def _take(
+    cells: _Cells, sizes: Array, line: Array, room: Array, reach: float, chosen: Array, split: int
+) -> None:
+    """Go down the line, taking each free group that its strata have room for.
 
-    Splits that still have room for it come first, because an overshoot cannot be evened out later.
+    The last entry of `room` is for the whole split. A group may have `reach` times that many rows.
     """
-    held_out = 0.0
-    for split in range(1, len(targets)):
-        held_out += targets[split, -1]
-    stretch = 1 + targets[0, -1] / 2 / held_out
-    for group in order:
-        size, least_excess, least_added = sizes[group], np.inf, np.inf
+    for group in line:
         mine = range(cells.offsets[group], cells.offsets[group + 1])
-        for split in range(len(targets) if chosen[group] < 0 else 0):
-            if split and size > targets[split, -1] * (1 + _TOLERANCE):
-                continue
-            added = size * (2 * filled[split, -1] + size) / targets[split, -1]
-            excess = max(0.0, filled[split, -1] + size - targets[split, -1] - 1)
-            for cell in mine:
-                count, stratum = cells.counts[cell], cells.strata[cell]
-                added += count * (2 * filled[split, stratum] + count) / targets[split, stratum]
-                excess += max(0.0, filled[split, stratum] + count - targets[split, stratum] - 1)
-                # To make up for a giant group elsewhere, a stratum gives at most half of train's share.
-                if split and filled[split, stratum] + count > stretch * targets[split, stratum] + 1:
-                    excess = np.inf
-            if excess < least_excess or (excess == least_excess and added < least_added):
-                chosen[group], least_excess, least_added = split, excess, added
-        filled[chosen[group], -1] += size
+        fits = chosen[group] == FREE and sizes[group] <= reach * room[-1]
         for cell in mine:
-            filled[chosen[group], cells.strata[cell]] += cells.counts[cell]
+            fits = fits and cells.counts[cell] <= room[cells.strata[cell]]
+        if fits:
+            chosen[group] = split
+            room[-1] -= sizes[group]
+            for cell in mine:
+                room[cells.strata[cell]] -= cells.counts[cell]
 
 
-def deal_splits(
-    group_of: Array, stratum_of: Array, ratios: Mapping[str, float], to_train: Array | None = None
-) -> list[str]:
-    """`assign_splits` for groups and strata that are numbered. Rows that `to_train` marks go there."""
-    names = sorted((name for name in ratios if ratios[name]), key=lambda name: (name != "train", name))
-    shares = np.array([ratios[name] for name in names]) / sum(ratios.values())
+def _fill(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
+    """Fill the evaluation splits in rounds, each of which allows what the one before did not."""
+    # To make up for a giant group elsewhere, a stratum gives at most half of train's share.
+    stretched = 1 + targets * (1 + targets[TRAIN, -1] / 2 / targets[1:, -1].sum())
+    rounds = (np.floor(targets), 1.0), (np.ceil(targets), 1.0), (stretched, 1.0), (stretched, 1 + _TOLERANCE)
+    for limits, reach in rounds:
+        for split in range(1, len(targets)):
+            taken = chosen[cells.groups] == split
+            filled = np.bincount(cells.strata[taken], cells.counts[taken], targets.shape[1])
+            room = limits[split] - filled
+            if reach == 1:  # until the last round, train is left a row of every stratum
+                left = chosen[cells.groups] <= TRAIN
+                room = np.minimum(room, np.bincount(cells.strata[left], cells.counts[left], len(room)) - 1)
+            room[-1] = round(targets[split, -1]) - filled.sum()
+            _take(cells, sizes, _line(split, len(sizes)), room, reach, chosen, split)
+
+
+def split_order(ratios: Mapping[str, float]) -> list[str]:
+    """The splits that get rows, with train first."""
+    return sorted((name for name in ratios if ratios[name]), key=lambda name: (name != "train", name))
+
+
+def kept_numbers(group_of: Array, kept: Sequence[str | None], ratios: Mapping[str, float]) -> Array:
+    """By row: the split that its group must keep. One that joins rows of two splits goes to train."""
+    if not kept:
+        return np.full(len(group_of), FREE)
+    number: dict[str | None, int] = {name: at for at, name in enumerate(split_order(ratios))}
+    if closed := sorted(name for name in set(kept) if name and name not in number):
+        raise DokimaError(f"Rows are to stay in {closed[0]}, but its ratio is 0. Give it a share.")
+    earlier = np.fromiter((number.get(name, FREE) for name in kept), np.int64, len(kept))
+    groups, splits = group_of[earlier != FREE], earlier[earlier != FREE]
+    chosen = np.full(group_of.max() + 1, FREE)
+    chosen[groups] = splits
+    chosen[groups[chosen[groups] != splits]] = TRAIN
+    by_row: Array = chosen[group_of]
+    return by_row
+
+
+def deal_splits(group_of: Array, stratum_of: Array, ratios: Mapping[str, float], fixed: Array) -> Array:
+    """Each row's split, by number. `fixed` gives it beforehand for whole groups, and is otherwise FREE."""
+    shares = np.array([ratios[name] for name in split_order(ratios)]) / sum(ratios.values())
     cells, sizes = _cells(group_of, stratum_of), np.bincount(group_of)
-    targets = np.outer(shares, np.append(np.bincount(stratum_of), len(group_of)))
-    chosen = np.full(len(sizes), -1)
-    if to_train is not None:
-        chosen[group_of[to_train]] = 0
-    _reserve(cells, sizes, targets[:, -1], chosen)
-    order = np.lexsort((-sizes, chosen < 0))  # small groups come last, and even out what large ones left
-    _deal(cells, sizes, order, targets, np.zeros_like(targets), chosen)
-    return [names[split] for split in chosen[group_of].tolist()]
+    targets = np.outer(shares, np.append(np.bincount(stratum_of), len(group_of))).round(6)
+    chosen = np.empty_like(sizes)
+    chosen[group_of] = fixed
+    _reserve(cells, sizes, targets, chosen)
+    _fill(cells, sizes, targets, chosen)
+    splits: Array = np.maximum(chosen, TRAIN)[group_of]
+    return splits
+
+
+def named_splits(splits: Array, ratios: Mapping[str, float]) -> list[str]:
+    return list(map(split_order(ratios).__getitem__, splits.tolist()))
 
 
 def assign_splits(
-    groups: Sequence[str], strata: Sequence[Hashable], ratios: Mapping[str, float], seed: int
+    groups: Sequence[str],
+    strata: Sequence[Hashable],
+    ratios: Mapping[str, float],
+    seed: int,
+    kept: Sequence[str | None] = (),
 ) -> list[str]:
-    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`."""
-    return deal_splits(shuffled_numbers(groups, seed), stratum_numbers(strata), ratios) if groups else []
+    """Each row's split. A group too large for an evaluation split goes to train. See `split_faults`.
+
+    `kept` gives, by row, the split that it had before, or None for a new row.
+    """
+    if not groups:
+        return []
+    group_of = shuffled_numbers(groups, seed)
+    fixed = kept_numbers(group_of, kept, ratios)
+    return named_splits(deal_splits(group_of, stratum_numbers(strata), ratios, fixed), ratios)
 
 
 def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapping[str, float]) -> list[str]:

@@ -1,0 +1,47 @@
+"""An earlier split, and which of today's rows it binds. Rows are known by their text, since ids change."""
+
+from collections.abc import Mapping, Sequence
+
+from dokima.core.errors import DokimaError
+from dokima.core.rows import SPLITS
+from dokima.group.matches import near_matches
+from dokima.tables.columns import find_column, keyword, meanings, strings
+from dokima.tables.inputs import Data, read_parts
+from dokima.tables.rows import Reading, read_texts
+
+
+def read_previous(data: Data, text_column: str | None = None) -> dict[str, str]:
+    """From each text of a release, or of files with splits, to its split. A row without one is new."""
+    reading, names = Reading(text_column), meanings("splits")
+    previous: dict[str, str] = {}
+    for part in read_parts(data, reading.names):
+        column = find_column(part.table, "split")
+        cells = strings(part.table, column).to_pylist() if column else [part.split or ""] * len(part.table)
+        if not any(cell.strip() for cell in cells):
+            raise DokimaError(
+                f"{part.name}: there is no split to keep. Name a release, or a file with a `split` column."
+            )
+        for number, (text, cell) in enumerate(zip(read_texts(part, reading), cells, strict=True), 1):
+            if not cell.strip():
+                continue
+            if (split := names.get(keyword(cell))) is None:
+                raise DokimaError(
+                    f'{part.name}, row {number}: the split "{cell[:40]}" cannot be kept. '
+                    f"Rename it to one of {', '.join(SPLITS)}."
+                )
+            previous[text] = _agreed(previous.get(text), split)
+    return previous
+
+
+def kept_splits(texts: Sequence[str], previous: Mapping[str, str]) -> list[str | None]:
+    """By text: the split that it had, or None. A text that was edited since has that of its old wording."""
+    kept = [previous.get(text) for text in texts]
+    new, gone = [at for at, split in enumerate(kept) if not split], sorted(previous.keys() - set(texts))
+    for match in near_matches([texts[at] for at in new], gone):
+        row = new[match.query]
+        kept[row] = _agreed(kept[row], previous[gone[match.target]])
+    return kept
+
+
+def _agreed(one: str | None, other: str) -> str:
+    return other if one in (None, other) else "train"
