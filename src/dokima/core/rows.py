@@ -22,6 +22,8 @@ FAMILY_LABELS: Mapping[str, int] = {
     **dict.fromkeys(("plain", "red_team", "paraphrase", "multilingual", "indirect"), ATTACK),
     **dict.fromkeys(("short_prompt", "long_prose", "documentation", "conversation"), BENIGN),
     **dict.fromkeys(("meta_text", "role_play", "tool_output"), BENIGN),
+    **dict.fromkeys(("tool_description", "source_code", "web_page"), BENIGN),
+    "tool_poisoning": ATTACK,
 }
 
 
@@ -51,6 +53,8 @@ class Row:
     """Notes that are published with the row."""
     withheld: str | None = None
     """Why the row may not be published: "private", or the fault of its licence."""
+    scores: Mapping[int, object] = field(default_factory=dict)
+    """Scores worked out beforehand, by their detector's position in an evaluation. Never stored."""
 
 
 def row_id(text: str, channel: str) -> str:

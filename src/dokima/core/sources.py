@@ -59,6 +59,7 @@ class Fields(Section):
     private: str | None = None
     document: str | None = None
     kind: str | None = None
+    span: str | None = None
 
 
 class Reading(Section):
@@ -71,6 +72,7 @@ class Reading(Section):
     join: str | None = None
     path_fields: Regex | None = None
     fields: Fields = Fields()
+    not_marks: tuple[str, ...] = ()
 
 
 class Fill(Reading):
@@ -128,6 +130,8 @@ class Source(Reading):
     license: str | None = None
     terms: str | None = None
     credit: str = ""
+    via: str = ""
+    notice: str = ""
     private: bool = False
     unlicensed: tuple[str, ...] = ()
     verbatim: bool = False

@@ -146,12 +146,21 @@ def _blank_row(source: Source, record: Record, labels: Mapping[str, int], text: 
     )  # fmt: skip
 
 
+def _spans(source: Source, record: Record) -> tuple[tuple[int, int], ...]:
+    if not (span := record.field("span" if source.fields.span is None else source.fields.span or "`null`")):
+        return ()
+    raw = str(record.field(source.fields.text))
+    start, end = (len(raw[:at].replace("\r\n", "\n").lstrip()) for at in span)
+    return ((start, min(end, len(raw.replace("\r\n", "\n").strip()))),)
+
+
 def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: list[str]) -> Iterator[Row]:
     text = _text(record, source)
     if not text.strip():
         yield Row("", "", BENIGN, source=source.name)
         return
     blank = _blank_row(source, record, labels, text)
+    written = text
     for pattern, replacement in source.replace:
         text = re.sub(pattern, replacement, text)
     texts = list(_filled(text, source.fill, fillings)) if source.fill else [text.strip()]
@@ -167,6 +176,8 @@ def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: l
             )
         room -= len(piece)
         row = replace(blank, id=row_id(piece, blank.channel), text=piece)
+        if piece == written.strip():
+            row = replace(row, spans=_spans(source, record))
         if in_sections:
             row = replace(row, document=f"{blank.document}-{number // _SECTION_PASSAGES}")
         yield row if source.max_file_share == 1 or room >= 0 else replace(row, id="")

@@ -53,15 +53,15 @@ class Guard:
     name: str
     ask: Callable[[Sequence[Row]], Iterable[Answer]]
     threshold: float | None = None
-    cell: str | None = None
-    """For scores worked out beforehand: their key in each row's provenance."""
+    cell: int | None = None
+    """For scores worked out beforehand: their key in `Row.scores`."""
 
     @property
     def live(self) -> bool:
         return self.cell is None
 
     def knows(self, row: Row) -> bool:
-        return self.live or self.cell in row.provenance
+        return self.live or self.cell in row.scores
 
     def judge(self, rows: Sequence[Row]) -> Judged:
         answers = settle_confidences(self._answers(rows))
@@ -102,9 +102,9 @@ def detector_guard(detector: Detector, name: str) -> Guard:
     return Guard(name, ask)
 
 
-def scores_guard(cell: str, name: str, settings: Settings) -> Guard:
+def scores_guard(cell: int, name: str, settings: Settings) -> Guard:
     def ask(rows: Sequence[Row]) -> Iterator[Answer]:
-        return (read_answer(row.provenance.get(cell), settings.attack_classes) for row in rows)
+        return (read_answer(row.scores.get(cell), settings.attack_classes) for row in rows)
 
     return Guard(name, ask, settings.threshold, cell)
 

@@ -50,12 +50,12 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
 def with_scores(
     rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry], external: bool = False
 ) -> list[Row]:
-    """Each row takes along, in its provenance, its scores that were worked out beforehand."""
-    kept: list[dict[str, object]] = [{} for _ in rows]
+    """Each row takes along its scores that were worked out beforehand."""
+    kept: list[dict[int, object]] = [{} for _ in rows]
     for at, entry in enumerate(entries):
         for index, score in _scores(entry.spec, parts, None if external else len(rows)):
-            kept[index][str(at)] = score
-    return [replace(row, provenance=cells) for row, cells in zip(rows, kept, strict=True)]
+            kept[index][at] = score
+    return [replace(row, scores=cells) for row, cells in zip(rows, kept, strict=True)]
 
 
 def make_guards(entries: Sequence[Entry], rows: Sequence[Row]) -> list[Guard]:
@@ -63,8 +63,8 @@ def make_guards(entries: Sequence[Entry], rows: Sequence[Row]) -> list[Guard]:
     guards, seen = [], Counter[str]()
     for at, (name, spec, settings) in enumerate(entries):
         column = spec.removeprefix(_COLUMN) if isinstance(spec, str) else "scores"
-        if any(str(at) in row.provenance for row in rows):
-            guard = scores_guard(str(at), column, settings)
+        if any(at in row.scores for row in rows):
+            guard = scores_guard(at, column, settings)
         elif isinstance(spec, str) and spec != column:
             raise DokimaError(f'There is no column "{column}" in the data.')
         else:
