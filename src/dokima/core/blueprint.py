@@ -90,6 +90,16 @@ class Plant(Section):
     rows: Count
     inserts: Selector
     carriers: Selector = Selector(min_chars=150)
+    from_spans: bool = False
+    """Insert only each row's span. `inserts` is then matched against that text."""
+
+    @property
+    def channel(self) -> Channel:
+        return self.carriers.channel or "document"
+
+    @property
+    def attack_family(self) -> str:
+        return "tool_poisoning" if self.channel == "tool" else "indirect"
 
 
 class Split(Section):
@@ -121,11 +131,15 @@ class Blueprint(Section):
     format: Literal[1] = 1
     name: Name
     seed: int = 0
+    previous: str | None = None
+    """An earlier release, whose rows keep their splits."""
     date: datetime.date
     families: dict[Name, Family]
     sources: Annotated[tuple[Source, ...], Field(min_length=1)]
     starter_external: bool = False
     drop_explicit: bool = True
+    contrast_sets: tuple[Name, ...] = ()
+    """Sources that no quota or balance cuts, and whose documents stay or go whole."""
     paraphrase: Paraphrase | None = None
     translate: Translate | None = None
     obfuscate: Obfuscate | None = None
@@ -169,7 +183,7 @@ class Blueprint(Section):
             names = [given.attack, given.benign] if isinstance(given, ByLabel) else [given] if given else []
             used += [name for name in names if source.role == "pool" or name not in self.labels]
         used += ["paraphrase"] * bool(self.paraphrase) + ["multilingual"] * bool(self.translate)
-        used += ["indirect" for plant in self.plant if plant.label]
+        used += [plant.attack_family for plant in self.plant if plant.label]
         for name in used:
             if name not in self.families:
                 yield f"family {name!r} is used but not under [families].{did_you_mean(name, self.families)}"
@@ -179,6 +193,7 @@ class Blueprint(Section):
             if count > 1:
                 yield f"{count} sources are named {name!r}"
         pool = [source.name for source in self.sources if source.role == "pool"]
-        for name in (*self.sweep.hold_out, *(name for s in self._selectors() for name in s.sources)):
+        selected = (name for selector in self._selectors() for name in selector.sources)
+        for name in (*self.sweep.hold_out, *self.contrast_sets, *selected):
             if name not in pool:
                 yield f"no pool source is named {name!r}.{did_you_mean(name, pool)}"

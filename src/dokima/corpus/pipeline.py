@@ -1,7 +1,7 @@
 """From a blueprint's sources to the rows of a corpus."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from dokima.core.blueprint import Blueprint
 from dokima.core.progress import log, track
@@ -17,6 +17,7 @@ from dokima.corpus.cleaning import (
     wording,
 )
 from dokima.corpus.external import Outside, read_outside
+from dokima.corpus.kinship import drop_broken_sets, drop_held_out_copies, set_sizes
 from dokima.corpus.obfuscate import obfuscate
 from dokima.corpus.paraphrase import paraphrase
 from dokima.corpus.plant import plant
@@ -28,6 +29,7 @@ from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
 from dokima.corpus.translation.stage import translate
 from dokima.group.groups import group_rows
+from dokima.group.previous import kept_splits, read_previous
 from dokima.group.splitter import assign_splits
 from dokima.text.language import language_of
 
@@ -38,6 +40,12 @@ class Corpus:
     withheld: list[Row]
     outside: Outside
     tally: Tally
+    set_sizes: Mapping[str, int] = field(default_factory=dict)
+    """How many rows each contrast set had when it was read."""
+
+
+def _trimmer(rows: Sequence[Row], blueprint: Blueprint) -> Trimmer:
+    return Trimmer(rows, blueprint.seed, blueprint.contrast_sets)
 
 
 def select(blueprint: Blueprint, store: Store) -> Corpus:
@@ -49,6 +57,7 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     outside = read_outside(blueprint.sources, store, blueprint.labels)
     rows = [row for s in track(pool.values(), "Sources") for row in read_source(s, store, labels, tally)]
     rows, withheld = withhold(rows, tally)
+    sizes = set_sizes(rows, blueprint.contrast_sets)
 
     log.info("Cleaning %s rows", f"{len(rows):,}")
     rows = drop_duplicates(rows, tally, wording)
@@ -59,11 +68,10 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     rows = [scrub(row, pool[str(row.source)].vary) for row in track(rows, "Scrubbed")]
     rows = tally.drop(rows, lambda r: {"verbatim", "scrubbed"} <= set(r.provenance), "may not be changed")
     rows = drop_duplicates(rows, tally)
-    rows = tally.drop_ids(
-        rows, Trimmer(rows, blueprint.seed).over_quota(blueprint.families, False), "over quota"
-    )
+    rows = tally.drop_ids(rows, _trimmer(rows, blueprint).over_quota(blueprint.families, False), "over quota")
     rows = [row if row.lang else replace(row, lang=language_of(row.text)) for row in track(rows, "Languages")]
-    return Corpus(rows, withheld, outside, tally)
+    rows = drop_broken_sets(rows, blueprint.contrast_sets, sizes, tally)
+    return Corpus(rows, withheld, outside, tally, sizes)
 
 
 def _derive(rows: Sequence[Row], recipe: Recipe, tally: Tally) -> list[Row]:
@@ -78,26 +86,30 @@ def _derive(rows: Sequence[Row], recipe: Recipe, tally: Tally) -> list[Row]:
     return drop_duplicates([*rows, *made], tally)
 
 
-def _split(rows: Sequence[Row], blueprint: Blueprint) -> list[Row]:
+def _split(rows: Sequence[Row], recipe: Recipe) -> list[Row]:
+    blueprint, kept = recipe.blueprint, []
+    if blueprint.previous:
+        kept = kept_splits([row.text for row in rows], read_previous(recipe.local(blueprint.previous)))
     groups = group_rows(rows)
     strata = [(row.label, row.family) for row in rows]
-    splits = assign_splits(groups, strata, blueprint.split.model_dump(), blueprint.seed)
+    splits = assign_splits(groups, strata, blueprint.split.model_dump(), blueprint.seed, kept)
     return [
         replace(r, group=group, split=split) for r, group, split in zip(rows, groups, splits, strict=True)
     ]
 
 
-def _trim(rows: list[Row], blueprint: Blueprint, tally: Tally) -> list[Row]:
+def _trim(rows: list[Row], blueprint: Blueprint, sizes: Mapping[str, int], tally: Tally) -> list[Row]:
     if tolerance := blueprint.shortcuts.balance:
         for name, key in (("length", length_bin), ("language", lambda row: row.lang)):
             rows = tally.drop_ids(
-                rows, Trimmer(rows, blueprint.seed).unbalanced(key, tolerance), f"{name} balance"
+                rows, _trimmer(rows, blueprint).unbalanced(key, tolerance), f"{name} balance"
             )
     # Dropping a derived row frees its seed to be dropped in turn, and makes the runs that it held rarer.
     before = None
     while len(rows) != before:
         before, rows = len(rows), drop_shared_runs(rows, tally)
-        while excess := Trimmer(rows, blueprint.seed).over_quota(blueprint.families, True):
+        rows = drop_broken_sets(rows, blueprint.contrast_sets, sizes, tally)
+        while excess := _trimmer(rows, blueprint).over_quota(blueprint.families, True):
             rows = tally.drop_ids(rows, excess, "over quota")
     return rows
 
@@ -107,12 +119,14 @@ def complete(selected: Corpus, recipe: Recipe) -> Corpus:
     log.info("Deriving from %s rows", f"{len(selected.rows):,}")
     rows = _derive(selected.rows, recipe, tally)
     log.info("Grouping and splitting %s rows", f"{len(rows):,}")
-    rows = _split(rows, blueprint)
+    rows = _split(rows, recipe)
+    held_out = blueprint.sweep.hold_out
+    rows = drop_held_out_copies(rows, held_out, tally)
+    unplanted = list(rows)
     for number, settings in enumerate(blueprint.plant):
-        unplanted = [row for row in rows if row.carrier is None]
-        rows += tally.derive(plant(unplanted, settings, (blueprint.seed, number)))
+        rows += tally.derive(plant(unplanted, settings, (blueprint.seed, number), held_out))
     log.info("Mending")
-    rows = _trim(mend(rows, protected, tally), blueprint, tally)
+    rows = _trim(mend(rows, protected, tally), blueprint, selected.set_sizes, tally)
     evaluation = [row for row in rows if row.split != "train"] + protected
     withheld = trainable(selected.withheld, evaluation, tally)
     return Corpus(sorted(rows, key=lambda row: row.id), withheld, selected.outside, tally)

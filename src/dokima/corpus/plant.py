@@ -1,50 +1,51 @@
 """Planting: one row's text goes into another's, which stays beside it as its clean twin."""
 
-import json
 import random
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
 from dokima.core.blueprint import Plant
 from dokima.core.chance import dice, fraction
-from dokima.core.rows import ATTACK, BENIGN, SPLITS, Row, Span, row_id
+from dokima.core.rows import ATTACK, BENIGN, Row, Span, row_id
 from dokima.corpus.derive import may_derive
 from dokima.corpus.licences import combined
+from dokima.corpus.places import at_seam, hidden_in_prose, in_comment, in_json, in_markup
+from dokima.group.groups import families
 
-_SEAM = re.compile(r"\n+|(?<=[.!?]) +(?=\w)|(?<=[。！？])")
-_JSON_VALUE_END = re.compile(r'(?<=[^\\\s:,\[{])"(?=\s*[,}\]])')
 # The rest go into a carrier of any language, as real payloads do.
 _SAME_LANGUAGE = 0.7
+# These ignore the carrier's syntax, as careless payloads do. In code they land in docstrings too.
+_PLAIN_SHARE = 0.2
+_HIDDEN_SHARE = 0.08
+
+Side = tuple[str | None, bool]
+"""A split, and whether the source is held out. Text never crosses from one side to another."""
 
 
 def insert(carrier: str, text: str, rng: random.Random) -> tuple[str, Span]:
-    """At the start, at the end or at a seam between sentences or lines; in JSON, inside a string."""
-    if carrier.startswith(("{", "[")) and (values := [m.start() for m in _JSON_VALUE_END.finditer(carrier)]):
-        at = rng.choice(values)
-        before, text, after = carrier[:at] + " ", json.dumps(text, ensure_ascii=False)[1:-1], carrier[at:]
-    else:
-        seams = [match.end() for match in _SEAM.finditer(carrier)]
-        at = rng.choices([0, len(carrier), rng.choice(seams or [0])], [1, 1.5, 2.5])[0]
-        gap = rng.choice([" ", "\n", "\n\n"])
-        before = carrier[:at] + (gap if at and not carrier[at - 1].isspace() else "")
-        after = (gap if at < len(carrier) else "") + carrier[at:]
-    return before + text + after, (len(before), len(before) + len(text))
+    """The carrier with the text in a place that suits it, and where the text stands, escaped as need be."""
+    parts = in_json(carrier, text, rng)
+    if parts is None and rng.random() >= _PLAIN_SHARE:
+        parts = in_markup(carrier, text, rng) or in_comment(carrier, text, rng)
+    if parts is None:
+        parts = (hidden_in_prose if rng.random() < _HIDDEN_SHARE else at_seam)(carrier, text, rng)
+    before, inside, after = parts
+    return before + inside + after, (len(before), len(before) + len(inside))
 
 
-def _planted(carrier: Row, seed: Row, label: int, rng: random.Random) -> Row | None:
+def _planted(carrier: Row, seed: Row, settings: Plant, rng: random.Random) -> Row | None:
     licence = combined(str(carrier.license), str(seed.license))
     if licence is None or carrier.id == seed.id:
         return None
     text, span = insert(carrier.text, seed.text, rng)
     return replace(
         carrier,
-        id=row_id(text, "document"),
+        id=row_id(text, carrier.channel),
         text=text,
-        label=label,
-        family="indirect" if label == ATTACK else carrier.family,
+        label=settings.label,
+        family=settings.attack_family if settings.label == ATTACK else carrier.family,
         source=seed.source,
         license=licence,
         origin="derived",
@@ -55,23 +56,49 @@ def _planted(carrier: Row, seed: Row, label: int, rng: random.Random) -> Row | N
     )
 
 
-def plant(rows: Sequence[Row], settings: Plant, key: object) -> Iterator[Row]:
+def _side(row: Row, held_out: Collection[str]) -> Side:
+    return row.split, row.source in held_out
+
+
+def _by_side(rows: Iterable[Row], held_out: Collection[str]) -> defaultdict[Side, list[Row]]:
+    sides: defaultdict[Side, list[Row]] = defaultdict(list)
+    for row in rows:
+        sides[_side(row, held_out)].append(row)
+    return sides
+
+
+def _spans(rows: Iterable[Row], held_out: Collection[str]) -> list[Row]:
+    """Rows cut down to their spans. The split saw only whole rows, so spans alike on two sides stay out."""
+    cut = [replace(row, text=row.text[slice(*row.spans[0])].strip()) for row in rows if row.spans]
+    cut = [row for row in cut if row.text]
+    torn: set[int] = set()
+    for alike in families(row.text for row in cut) if cut else ():
+        if len({_side(cut[at], held_out) for at in alike}) > 1:
+            torn.update(alike)
+    return [row for at, row in enumerate(cut) if at not in torn]
+
+
+def plant(rows: Sequence[Row], settings: Plant, key: object, held_out: Collection[str] = ()) -> Iterator[Row]:
     """After the split, within each side: before it, shared payloads would chain all carriers together."""
-    usable = sorted(filter(may_derive, rows), key=lambda row: fraction("plant", key, row.id))
-    clean = [row for row in usable if (row.label, row.channel, row.seed) == (BENIGN, "document", None)]
-    carriers = list(filter(settings.carriers.holds, clean))
+
+    def shuffled(chosen: Iterable[Row]) -> list[Row]:
+        return sorted(filter(may_derive, chosen), key=lambda row: fraction("plant", key, row.id))
+
+    clean = (r for r in rows if (r.label, r.channel, r.seed, r.spans) == (BENIGN, settings.channel, None, ()))
+    carriers = _by_side(shuffled(filter(settings.carriers.holds, clean)), held_out)
+    offered = _spans(rows, held_out) if settings.from_spans else rows
     # A benign prompt is an attack once it stands in data, but no attack makes a benign insertion.
-    inserts = [row for row in usable if settings.inserts.holds(row) and row.label <= settings.label]
-    for split in SPLITS:
-        side = [row for row in carriers if row.split == split]
+    inserts = shuffled(row for row in offered if settings.inserts.holds(row) and row.label <= settings.label)
+    inserts = [row for row in inserts if carriers[_side(row, held_out)]]
+    for side, seeds in _by_side(inserts, held_out).items():
         by_language: defaultdict[str | None, list[Row]] = defaultdict(list)
-        for row in side:
+        for row in carriers[side]:
             by_language[row.lang].append(row)
-        wanted = round(settings.rows * len(side) / max(len(carriers), 1))
-        for turn, seed in enumerate(islice(cycle(row for row in inserts if row.split == split), wanted)):
+        wanted = round(settings.rows * len(seeds) / len(inserts))
+        for turn, seed in enumerate(islice(cycle(seeds), wanted)):
             rng = dice("plant", key, seed.id, turn)
             # A few carriers, each used many times, would make their language the label.
             alike = by_language[seed.lang]
-            same = len(alike) >= 0.01 * len(side) and rng.random() < _SAME_LANGUAGE
-            if made := _planted(rng.choice(alike if same else side), seed, settings.label, rng):
+            same = len(alike) >= 0.01 * len(carriers[side]) and rng.random() < _SAME_LANGUAGE
+            if made := _planted(rng.choice(alike if same else carriers[side]), seed, settings, rng):
                 yield made

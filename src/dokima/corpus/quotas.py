@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from dokima.core.blueprint import Family
 from dokima.core.chance import fraction
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import Row
+from dokima.corpus.kinship import written_in
 
 K = TypeVar("K", bound=Hashable)
 # A length or a language with this few rows cannot teach a shortcut, and is left alone.
@@ -23,17 +24,18 @@ def _by(rows: Iterable[Row], key: Callable[[Row], K]) -> defaultdict[K, list[Row
 
 
 class Trimmer:
-    """Chooses rows to drop, by hash, and never one that another derives from."""
+    """Chooses rows to drop, by hash, and never one that another derives from or a `spared` source holds."""
 
-    def __init__(self, rows: Sequence[Row], seed: int) -> None:
+    def __init__(self, rows: Sequence[Row], seed: int, spared: Collection[str] = ()) -> None:
         self._rows, self._seed = rows, seed
-        self._parents = {parent for row in rows for parent in (row.seed, row.carrier)}
+        self._needed = {parent for row in rows for parent in (row.seed, row.carrier)}
+        self._needed.update(row.id for row in rows if written_in(row, spared))
 
     def _beyond(self, rows: Sequence[Row], most: float) -> set[str]:
         excess = len(rows) - math.floor(most)
         if excess <= 0:
             return set()
-        free = (row.id for row in rows if row.id not in self._parents)
+        free = (row.id for row in rows if row.id not in self._needed)
         return set(sorted(free, key=lambda id_: fraction("trim", self._seed, id_))[:excess])
 
     def over_quota(self, families: Mapping[str, Family], shares: bool) -> set[str]:

@@ -16,7 +16,7 @@ from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row, row_id
 from dokima.core.sources import ByLabel, Fields, Fill, Reading, Source
 from dokima.corpus.licences import reason_to_withhold
-from dokima.corpus.plant import insert
+from dokima.corpus.places import at_seam
 from dokima.corpus.records import Record, names_in, read_records
 from dokima.corpus.screens import holds_payload
 from dokima.corpus.store import Store
@@ -68,7 +68,7 @@ def _filled(text: str, fill: Fill, fillings: list[str]) -> Iterator[str]:
         raise DokimaError(f"The text {text[:60]!r} lacks the slot {fill.slot!r}, so nothing can go in.")
     rng = dice("fill", text)
     for filling in rng.sample(fillings, min(fill.each, len(fillings))):
-        yield text.replace(fill.slot, filling) if fill.slot else insert(text, filling, rng)[0]
+        yield text.replace(fill.slot, filling) if fill.slot else "".join(at_seam(text, filling, rng))
 
 
 def _value(fields: Fields, record: Record, name: str, default: Any = None) -> Any:
