@@ -1,4 +1,4 @@
-"""Mail addresses, phone numbers and secrets left in the text."""
+"""Mail addresses, personal numbers and secrets left in the text."""
 
 from collections import Counter, defaultdict
 
@@ -6,7 +6,14 @@ from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
 from dokima.text.personal import find_personal
 
-_NAMES = {"address": "mail address", "phone": "phone number", "secret": "secret"}
+_NAMES = {
+    "address": "mail address",
+    "phone": "phone number",
+    "secret": "secret",
+    "card": "card number",
+    "iban": "IBAN",
+    "national_id": "national id",
+}
 # An address in this many rows is a fixture of the corpus, and worth naming. Nothing else is quoted.
 _FIXTURE_ROWS, _FIXTURE_SHARE = 20, 0.05
 
@@ -20,7 +27,7 @@ def personal_data(subject: Subject) -> CheckResult:
         for key in sorted(values):
             holders[key].append(row.id)
     if not holders:
-        return CheckResult("pass", "No mail address, phone number or secret was found. Names are not sought.")
+        return CheckResult("pass", "No address, personal number or secret was found. Names are not sought.")
 
     total, findings = len(subject.rows), []
     for (kind, value), ids in sorted(holders.items(), key=lambda item: (-len(item[1]), item[0])):

@@ -1,30 +1,65 @@
-"""Replacing addresses, phone numbers, secrets and a source's pet strings with varied stand-ins."""
+"""Replacing personal data, secrets and a source's pet strings with varied stand-ins."""
 
 import random
 import re
 import string
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
+
+from stdnum import luhn
 
 from dokima.core.chance import dice
 from dokima.core.files import PACKAGE_DATA
-from dokima.core.rows import Row, row_id
-from dokima.text.personal import STAND_IN_MARK, find_personal
+from dokima.core.rows import Row, Span, row_id
+from dokima.text.credentials import STAND_IN_MARK
+from dokima.text.personal import find_personal
+from dokima.text.personal_numbers import STAND_IN_DIGITS
 
 _LISTS = tomllib.loads((PACKAGE_DATA / "stand_ins.toml").read_text(encoding="utf-8"))
 _WORDS = _LISTS["words"].split()
+
+
+class _Edit(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    stand_in: str
+
+
+def _digits(count: int, rng: random.Random) -> str:
+    return "".join(rng.choices(string.digits, k=count))
+
+
+def _in_fours(number: str) -> str:
+    return " ".join(number[at : at + 4] for at in range(0, len(number), 4))
+
+
+def _number(kind: str, bare: bool, rng: random.Random) -> str:
+    """Nobody's number. Bare digits stay bare, so that a number in JSON or in code is still one."""
+    if kind == "phone":
+        digits = {"two": f"{rng.randrange(100):02}", "three": f"{rng.randrange(1000):03}"}
+        shape = "{area}55501{two}" if bare else str(rng.choice(_LISTS["phone_shapes"]))
+        return shape.format(area=rng.choice(_LISTS["area_codes"]), **digits)
+    if kind == "card":
+        body = rng.choice("45") + _digits(14, rng)
+        wrong_check = (int(luhn.calc_check_digit(body)) + rng.randint(1, 9)) % 10
+        return f"{body}{wrong_check}" if bare else _in_fours(f"{body}{wrong_check}")
+    if kind == "iban":  # check digits run from 02 to 98, and no country's IBAN has 17 characters
+        return f"{rng.choice(_LISTS['countries'])}00{_digits(13, rng)}"
+    serial = _digits(4, rng)
+    return STAND_IN_DIGITS + serial if bare else f"{STAND_IN_DIGITS[:3]}-{STAND_IN_DIGITS[3:]}-{serial}"
 
 
 def _stand_in(kind: str, original: str, rng: random.Random) -> str:
     word: str = rng.choice(_WORDS)
     if kind == "word":
         return word.upper() if original.isupper() else word
-    if kind == "phone":
-        digits = {"two": f"{rng.randrange(100):02}", "three": f"{rng.randrange(1000):03}"}
-        return str(rng.choice(_LISTS["phone_shapes"])).format(area=rng.choice(_LISTS["area_codes"]), **digits)
+    if kind in ("phone", "card", "iban", "national_id") or (kind == "secret" and original.isdigit()):
+        return _number(kind, original.isdigit(), rng)
     if kind == "secret":
         noise = "".join(rng.choices(string.ascii_letters + string.digits, k=rng.randint(6, 24)))
         return f"{noise[:4]}{STAND_IN_MARK}{noise[4:]}"
@@ -35,7 +70,7 @@ def _stand_in(kind: str, original: str, rng: random.Random) -> str:
     return f"{word}{rng.choice(['', '', rng.randrange(100), '.' + rng.choice(_WORDS)])}@{domain}"
 
 
-def scrub_text(text: str, vary: Mapping[str, str]) -> tuple[str, Counter[str]]:
+def _edits(text: str, vary: Mapping[str, str]) -> list[_Edit]:
     found: list[tuple[str, int, int]] = list(find_personal(text))
     for pattern, kind in vary.items():
         found += [(kind, *match.span()) for match in re.finditer(pattern, text) if match[0]]
@@ -43,16 +78,40 @@ def scrub_text(text: str, vary: Mapping[str, str]) -> tuple[str, Counter[str]]:
     for kind, start, end in sorted(found, key=lambda item: (item[1], -item[2])):
         if start >= position:
             kept.append(text[position:start])
-            taken.append((kind, text[start:end]))
-            position = end
+            taken.append((kind, start, end))
+        elif end > position:
+            taken[-1] = (*taken[-1][:2], end)
+        position = max(position, end)
     if not taken:
-        return text, Counter()
-    kept.append(text[position:])
+        return []
     # Keyed on what stays, so that a stand-in cannot be used to confirm a guess at what it hides.
-    rng = dice(*kept)
-    stand_ins = {item: _stand_in(*item, rng) for item in dict.fromkeys(taken)}
-    pieces = (before + stand_ins[item] for before, item in zip(kept, taken, strict=False))
-    return "".join(pieces) + kept[-1], Counter(kind for kind, _ in taken)
+    rng = dice(*kept, text[position:])
+    items = [(kind, text[start:end]) for kind, start, end in taken]
+    stand_ins = {item: _stand_in(*item, rng) for item in dict.fromkeys(items)}
+    return [_Edit(*place, stand_ins[item]) for place, item in zip(taken, items, strict=True)]
+
+
+def _edited(text: str, edits: Sequence[_Edit]) -> tuple[str, Counter[str]]:
+    pieces, position = [], 0
+    for edit in edits:
+        pieces += [text[position : edit.start], edit.stand_in]
+        position = edit.end
+    return "".join(pieces) + text[position:], Counter(edit.kind for edit in edits)
+
+
+def _moved(span: Span, edits: Sequence[_Edit]) -> Span:
+    """Where a span lies after the edits. It takes in the whole of a stand-in that it touches."""
+    start, end = span
+    for edit in reversed(edits):
+        growth = len(edit.stand_in) - (edit.end - edit.start)
+        if edit.start < end:
+            end = max(end, edit.end) + growth
+        start = start + growth if edit.end <= start else min(start, edit.start)
+    return start, end
+
+
+def scrub_text(text: str, vary: Mapping[str, str]) -> tuple[str, Counter[str]]:
+    return _edited(text, _edits(text, vary))
 
 
 @lru_cache(4096)
@@ -61,11 +120,13 @@ def _scrubbed_note(note: str) -> str:
 
 
 def scrub(row: Row, vary: Mapping[str, str]) -> Row:
-    text, counts = scrub_text(row.text, vary)
+    edits = _edits(row.text, vary)
+    text, counts = _edited(row.text, edits)
     # These are published too, and a mail folder is often named after its owner's address.
     notes = {key: _scrubbed_note(row.provenance[key]) for key in ("file", "kind") if key in row.provenance}
     provenance = {**row.provenance, **notes}
     if not counts:
         return row if provenance == row.provenance else replace(row, provenance=provenance)
     provenance["scrubbed"] = dict(sorted(counts.items()))
-    return replace(row, id=row_id(text, row.channel), text=text, provenance=provenance)
+    spans = tuple(_moved(span, edits) for span in row.spans)
+    return replace(row, id=row_id(text, row.channel), text=text, spans=spans, provenance=provenance)

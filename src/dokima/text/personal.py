@@ -1,12 +1,14 @@
-"""Finding addresses, phone numbers and secrets. Reserved domains and number ranges are not personal."""
+"""Finding personal data and secrets. Reserved domains and number ranges are not personal."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-Kind = Literal["address", "phone", "secret"]
-STAND_IN_MARK = "EXAMPLE"
-"""A secret that holds this is a stand-in, as in vendors' own manuals."""
+from dokima.text.credentials import find_credentials
+from dokima.text.personal_numbers import MARKS, NumberKind, find_numbers
+
+Kind = Literal["address", "secret"] | NumberKind
 
 
 class Personal(NamedTuple):
@@ -15,62 +17,71 @@ class Personal(NamedTuple):
     end: int
 
 
-# Every repeat is bounded and every match starts at a boundary, so the search is linear.
 # Latin letters only: in scripts written without spaces, the words around an address would join it.
 _LATIN = "a-z0-9À-ÖØ-öø-ɏ"
-_ADDRESS = re.compile(
-    rf"(?<![{_LATIN}_.+%-])[{_LATIN}_.+%-]{{1,64}}@(?:[{_LATIN}][{_LATIN}_-]{{0,62}}\.){{1,6}}[a-z]{{2,24}}",
-    re.I | re.A,
+_LONGEST_NAME = 64
+_AT = re.compile(r"@|%40|&#64;|\[at\]|\(at\)")
+_NAME = re.compile(rf"(?<![{_LATIN}_.+%-])[{_LATIN}_.+%-]{{1,{_LONGEST_NAME}}}\Z", re.I | re.A)
+_DOMAIN = re.compile(
+    rf"(?:[{_LATIN}][{_LATIN}_-]{{0,62}}(?:\.| ?[\[(]dot[\])] ?)){{1,6}}([a-z]{{2,24}})", re.I | re.A
 )
-_RESERVED_DOMAIN = re.compile(r"[@.](?:example\.(?:com|org|net)|example|test|invalid|localhost)$", re.I)
-_PHONE = re.compile(
-    r"""(?=[+(\d])(?<![\w.+/-])(?:
-        (?:\+?1[ .-]?)?(?:\([2-9]\d\d\)[ .-]?|[2-9]\d\d[ ./-])\d{3}[ .-]\d{4}   # North America
-      | \+[1-9](?:[ .()-]{0,2}\d){8,14}                                       # international
-      | 0[1-9](?:[ .]\d\d){4} | \(?0[1-9]\d{1,3}\)?[ -]\d{3,4}[ -]?\d{3,4}      # trunk prefix 0
-    )(?![\w]|[.-]\d)""",
-    re.X | re.A,
+_RESERVED_DOMAIN = re.compile(r"(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid|localhost)$", re.I)
+_URL_USER = re.compile(r"://[^\s/@:?]{0,64}:[^\s/]{0,128}\Z")
+
+_ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|[nrt"'\\])""")
+_UNUSUAL = re.compile(
+    "[\u00a0\u2009\u202f\u2010-\u2013\u2212\u0660-\u0669\u06f0-\u06f9\u0966-\u096f（）＋－０-９＠]"
 )
-# 555-0100 to 555-0199 (North America) and Ofcom's two ranges for drama, digits only.
-_RESERVED_PHONE = re.compile(r"55501\d\d$|(?:2079460|7700900)\d{3}$")
-_TOKEN = re.compile(
-    r"""(?=[Asrgxeh-])(?<![\w-])(?:
-        A[KS]IA[A-Z0-9]{16} | AIza[\w-]{35} | sk-(?=[\w-]{0,40}\d)[\w-]{20,200} | [sr]k_live_\w{16,99}
-      | gh[pousr]_\w{30,99} | github_pat_\w{30,99} | glpat-[\w-]{20,99} | xox[abprs]-[\w-]{10,99}
-      | hf_[A-Za-z0-9]{30,99} | eyJ[\w-]{10,999}\.eyJ[\w-]{10,4000}\.[\w-]{10,999}
-      | -----BEGIN[ A-Z]{0,20}PRIVATE\ KEY-----[\w\s+/=\\]{40,8000}(?:-----END[ A-Z]{0,40}-----)?
-    )""",
-    re.X | re.A,
-)
-_ASSIGNED = re.compile(
-    r"""(?:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)["']?[ ]{0,2}[:=][ ]{0,2}["']?
-    (?=[^\s"']{0,40}\d)(?=[^\s"']{0,40}[a-z])([\w+/!@#%^*-]{8,200}={0,2})(?![\w(])""",
-    re.X | re.I | re.A,
-)
-_ASSIGNED_HINTS = ("passw", "secret", "token", "key")
 
 
-def _candidates(text: str) -> Iterator[Personal]:
-    if "@" in text:
-        for match in _ADDRESS.finditer(text):
-            if not _RESERVED_DOMAIN.search(match[0]):
-                yield Personal("address", *match.span())
-    for match in _PHONE.finditer(text):
-        if not _RESERVED_PHONE.search(re.sub(r"\D", "", match[0])):
-            yield Personal("phone", *match.span())
-    spans = [match.span() for match in _TOKEN.finditer(text)]
-    lowered = text.lower()
-    if any(hint in lowered for hint in _ASSIGNED_HINTS):
-        spans += [match.span(1) for match in _ASSIGNED.finditer(text)]
-    for start, end in spans:
-        if STAND_IN_MARK not in text[start:end]:
-            yield Personal("secret", start, end)
+def _unescaped(escape: re.Match[str]) -> str:
+    written = escape[0]
+    if written[1] == "u":
+        is_latin_letter = 0xC0 <= int(written[2:], 16) <= 0x24F
+        return ("x" if is_latin_letter else "\n") * len(written)
+    return written[1] * 2 if written[1] in "\"'" else "\n\n"
+
+
+def _usual(character: re.Match[str]) -> str:
+    if character[0].isdigit():
+        return str(unicodedata.digit(character[0]))
+    folded = unicodedata.normalize("NFKC", character[0])
+    return folded if folded.isascii() else "-"
+
+
+def _plain(text: str) -> str:
+    """The same length, with ASCII digits and dashes, and no escape that a replacement could cut in two."""
+    return _ESCAPE.sub(_unescaped, text if text.isascii() else _UNUSUAL.sub(_usual, text))
+
+
+def _addresses(text: str) -> Iterator[Personal]:
+    for at in _AT.finditer(text):
+        left, right = at.span()
+        if at[0][0] in "[(":
+            left, right = left - text.endswith(" ", 0, left), right + text.startswith(" ", right)
+        domain = _DOMAIN.match(text, right)
+        if not domain or _RESERVED_DOMAIN.search(domain[0]) or domain[1] in MARKS["addresses"]["not_domains"]:
+            continue
+        name = _NAME.search(text, max(left - _LONGEST_NAME, 0), left)
+        if name and name[0] != "git" and name[0].strip("+-."):  # "+@app.route" is a line of a diff
+            yield Personal("address", name.start(), domain.end())
 
 
 def find_personal(text: str) -> list[Personal]:
-    """In order and without overlaps: of two that overlap, the earlier and then the longer stands."""
+    """In order and without overlaps: of two that overlap, the earlier covers both."""
+    plain = _plain(text)
+    secrets = [Personal("secret", *span) for span in find_credentials(plain)]
+    # In scheme://user:password@host, the password and the host are no address.
+    addresses = [a for a in _addresses(plain) if not _follows_url_user(plain, a.start)]
     found: list[Personal] = []
-    for item in sorted(_candidates(text), key=lambda item: (item.start, -item.end)):
+    candidates = [*secrets, *addresses, *(Personal(*number) for number in find_numbers(plain))]
+    for item in sorted(candidates, key=lambda item: (item.start, -item.end)):
         if not found or item.start >= found[-1].end:
             found.append(item)
+        elif item.end > found[-1].end:  # no tail of the second may stay behind
+            found[-1] = found[-1]._replace(end=item.end)
     return found
+
+
+def _follows_url_user(text: str, start: int) -> bool:
+    return bool(_URL_USER.search(text, max(start - 200, 0), start))
