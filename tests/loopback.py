@@ -16,7 +16,10 @@ class Call:
 
 @contextmanager
 def loopback(answer):
-    """Yield the URL and the calls so far. `answer(call)` gives a status and a body, or None to hang up."""
+    """Yield the URL and the calls so far.
+
+    `answer(call)` gives a status, a body and perhaps headers, or None to hang up.
+    """
     calls = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -24,11 +27,13 @@ def loopback(answer):
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             calls.append(call := Call(self.path, self.headers, json.loads(sent) if sent else None))
             if answered := answer(call):
-                status, body = answered
+                status, body, *more = answered
                 body = body if isinstance(body, bytes) else json.dumps(body).encode()
                 with suppress(ConnectionError):  # some tests kill the client
                     self.send_response(status)
                     self.send_header("Content-Length", str(len(body)))
+                    for name, value in dict(*more).items():
+                        self.send_header(name, value)
                     self.end_headers()
                     self.wfile.write(body)
 

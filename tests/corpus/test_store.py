@@ -5,12 +5,11 @@ import zipfile
 import pytest
 from loopback import loopback
 from small_corpus import one_source
-from tenacity import wait_none
 
 import dokima
 from dokima import DokimaError
 from dokima.core.recipe import load_recipe
-from dokima.corpus import download, store
+from dokima.corpus import fetch, store
 from dokima.corpus.store import Store
 
 CONTENT = b"text\nHello there\n"
@@ -20,8 +19,7 @@ COMMIT = "a" * 40
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    for retried in (download._stream, download._get_json):
-        monkeypatch.setattr(retried.retry, "wait", wait_none())
+    monkeypatch.setattr(fetch, "_pause", lambda _: None)
 
 
 def declare(folder, *lines):
@@ -124,6 +122,28 @@ def wheel(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(path.parent))
     return path
+
+
+def test_a_wheels_own_licence_and_notice_are_found(tmp_path, wheel):
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("texts-1.0.dist-info/licenses/LICENSE", "Copyright A")
+        archive.writestr("texts-1.0.dist-info/NOTICE.txt", "Notice B")
+    dokima.lock(blueprint := declare(tmp_path, 'wheel = "texts==1.0"'))
+    recipe = load_recipe(blueprint)
+    assert list(Store(recipe).legal_files(recipe.blueprint.sources[0]).values()) == [
+        "Copyright A",
+        "Notice B",
+    ]
+
+
+def test_cached_copies_are_their_owners_alone_even_in_an_older_cache(tmp_path, cache):
+    (cache / "files").mkdir(0o755, parents=True)
+    (tmp_path / "a.csv").write_bytes(CONTENT)
+    recipe = load_recipe(declare(tmp_path, 'path = "../a.csv"'))
+    Store(recipe).keep(recipe.blueprint.sources[0])
+    with loopback(lambda _: (200, b"text\nOther")) as (url, _):
+        dokima.lock(declare(tmp_path, f'url = "{url}/b.csv"'))
+    assert sorted(path.stat().st_mode & 0o777 for path in cache.rglob("*")) == [0o600, 0o600, 0o700]
 
 
 def test_members_of_a_wheel_up_to_the_limit(tmp_path, wheel, monkeypatch):

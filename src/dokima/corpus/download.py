@@ -1,54 +1,42 @@
 """Getting one remote file, or the list of a repository's files."""
 
-import os
+import math
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import httpx
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_UNPACKED_BYTES
 from dokima.core.progress import log, track
 from dokima.core.sources import Source
+from dokima.corpus import github
+from dokima.corpus.fetch import fetch, wait_asked
 
 
-def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code in (408, 429) or error.response.is_server_error
-    return isinstance(error, httpx.TransportError)
-
-
-_retried = retry(
-    retry=retry_if_exception(_may_pass), stop=stop_after_attempt(4), wait=wait_exponential(0.5), reraise=True
-)
-
-
-@_retried
-def _stream(url: str, headers: dict[str, str], target: Path) -> None:
-    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as response:
-        response.raise_for_status()
-        with target.open("wb") as file:
-            for chunk in track(response.iter_bytes(2**20), "Downloaded, in MiB"):
-                file.write(chunk)
-                if file.tell() > MAX_UNPACKED_BYTES:
-                    raise DokimaError("A download is past the limit of 1 GiB. Use it as a local `path`.")
-
-
-@_retried
-def _get_json(url: str) -> Any:
-    return httpx.get(url, follow_redirects=True, timeout=30).raise_for_status().json()
+def _save(target: Path, chunks: Iterator[bytes]) -> None:
+    with target.open("wb") as file:
+        for chunk in track(chunks, "Downloaded, in pieces of 64 KiB"):
+            file.write(chunk)
+            if file.tell() > MAX_UNPACKED_BYTES:
+                raise DokimaError("A download is past the limit of 1 GiB. Use it as a local `path`.")
 
 
 def _unreachable(source: Source, name: str, error: Exception) -> DokimaError:
     cause = f"status {error.response.status_code}" if isinstance(error, httpx.HTTPStatusError) else error
+    remedy = "Check the address and the network"
+    if (wait := wait_asked(error)) is not None:
+        token = ", set GITHUB_TOKEN for a higher limit" if source.github else ""
+        remedy = f"The server limits requests. Try again in {max(math.ceil(wait / 60), 1)} min{token}"
     return DokimaError(
         f"Source {source.name}: cannot get {name} ({cause}).\n"
-        "Check the address and the network, or pass --mirror with a folder that holds the file."
+        f"{remedy}, or pass --mirror with a folder that holds the file.\n"
+        "What was downloaded is cached, so a rerun resumes."
     )
 
 
@@ -74,17 +62,17 @@ def download(source: Source, name: str, sha256: str | None, target: Path) -> Non
         _download_wheel(source, sha256, target)
         return
     url, headers = source.url or "", {}
-    if source.github:
-        host = os.environ.get("DOKIMA_GITHUB_FILES", "https://raw.githubusercontent.com")
-        url = f"{host}/{source.github.replace('@', '/')}/{quote(name)}"
-    elif source.huggingface:
+    if source.huggingface:
         from huggingface_hub import get_token, hf_hub_url
 
         repository, revision = source.huggingface.split("@")
         url = hf_hub_url(repository, name, repo_type="dataset", revision=revision)
         headers = {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
     try:
-        _stream(url, headers, target)
+        if source.github:
+            github.get_file(source.github, name, partial(_save, target))
+        else:
+            fetch(url, headers, partial(_save, target))
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise _unreachable(source, name, error) from None
 
@@ -93,9 +81,7 @@ def remote_names(source: Source) -> list[str]:
     """The files that a remote place offers. A URL or a wheel is one file."""
     try:
         if source.github:
-            repository, commit = source.github.split("@")
-            host = os.environ.get("DOKIMA_GITHUB_API", "https://api.github.com")
-            listing = _get_json(f"{host}/repos/{repository}/git/trees/{commit}?recursive=1")
+            listing = github.get_tree(source.github)
             if listing["truncated"]:
                 raise DokimaError(f"Source {source.name}: GitHub cannot list so many files. Use `url`.")
             return [entry["path"] for entry in listing["tree"] if entry["type"] == "blob"]

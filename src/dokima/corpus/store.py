@@ -1,12 +1,15 @@
 """Sources' files, from the disk, the cache, a mirror or the network, and always as pinned."""
 
+import re
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import cache_folder, file_sha256, replacing
@@ -15,6 +18,26 @@ from dokima.core.progress import track
 from dokima.core.recipe import Pins, Recipe
 from dokima.core.sources import Source
 from dokima.corpus.download import download, remote_names
+from dokima.corpus.github import get_together
+
+_LEGAL_FILE = re.compile(r"[^/]+\.dist-info/(?:licenses/.*[^/]|(?:LICEN[CS]E|COPYING|NOTICE)[^/]*)", re.I)
+_LEGAL_FILE_BYTES = 2**20
+
+
+def _owners_folder(folder: Path) -> Path:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:  # it was there already
+        folder.chmod(0o700)
+    return folder
+
+
+@contextmanager
+def owner_only(path: Path) -> Iterator[Path]:
+    """Like `replacing`, for a file that may be private: only its owner can read it, or its folder."""
+    _owners_folder(path.parent)
+    with replacing(path) as scratch:
+        yield scratch
+        scratch.chmod(0o600)
 
 
 def _matching(source: Source, names: Iterable[str], patterns: Sequence[str]) -> list[str]:
@@ -37,6 +60,7 @@ class Store:
             raise DokimaError(f"--mirror {mirror}: no such folder.")
         self._recipe, self._mirror = recipe, mirror
         self._cache = cache_folder() / "files"
+        self._asked_together: set[str] = set()
 
     def files(self, source: Source, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
         """Each matching file's name in its place, and a path that holds until the next is asked for."""
@@ -45,6 +69,9 @@ class Store:
             yield from self._members(source, self._obtain(source, *next(iter(pins.items()))), patterns)
             return
         local = self._local(source)
+        if source.github and source.github not in self._asked_together:
+            self._asked_together.add(source.github)
+            self._obtain_together(source.github, pins)
         for name in _matching(source, pins, patterns):
             yield name, local.get(name) or self._obtain(source, name, pins[name])
 
@@ -63,8 +90,19 @@ class Store:
     def keep(self, source: Source) -> None:
         """Copy a local source into the cache, where training finds it by its hash."""
         for _, path in self.files(source, source.patterns) if source.path else ():
-            with replacing(self._cache / file_sha256(path)) as scratch:
+            with owner_only(self._cache / file_sha256(path)) as scratch:
                 shutil.copyfile(path, scratch)
+
+    def legal_files(self, source: Source) -> dict[str, str]:
+        """The licences and notices that a wheel carries, by name."""
+        if not source.wheel:
+            return {}
+        with zipfile.ZipFile(self._obtain(source, *next(iter(self.pins(source).items())))) as archive:
+            return {
+                member.filename: archive.read(member).decode("utf-8", "replace")
+                for member in archive.infolist()
+                if _LEGAL_FILE.fullmatch(member.filename) and member.file_size <= _LEGAL_FILE_BYTES
+            }
 
     def lock(self) -> Pins:
         """Pins for every remote file. Those already pinned stay as they are."""
@@ -82,10 +120,10 @@ class Store:
         return locked
 
     def _first_sight(self, source: Source, name: str) -> str:
-        self._cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._cache) as folder:
+        with tempfile.TemporaryDirectory(dir=_owners_folder(self._cache)) as folder:
             download(source, name, None, scratch := Path(folder, "download"))
             sha256 = file_sha256(scratch)
+            scratch.chmod(0o600)
             scratch.replace(self._cache / sha256)
         return sha256
 
@@ -97,7 +135,7 @@ class Store:
         if root.is_file():
             return {root.name: root}
         found = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
-        # What an earlier build wrote here is no source: the withheld rows would come back unmarked.
+        # What an earlier build wrote here is no source.
         built = tuple(
             name.removesuffix("evidence/quotas.json")
             for name in found
@@ -117,13 +155,27 @@ class Store:
         paths = [path for path in self._mirror.rglob("*") if path.is_file()] if self._mirror else []
         return {file_sha256(path): path for path in track(paths, "Hashing the mirror")}
 
+    def _obtain_together(self, place: str, pins: dict[str, str]) -> None:
+        """An archive may lack or alter a file, as .gitattributes tells it to. Such a file comes singly."""
+
+        def keep(name: str, file: IO[bytes]) -> None:
+            with tempfile.TemporaryDirectory(dir=_owners_folder(self._cache)) as folder:
+                with (scratch := Path(folder, "member")).open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+                if file_sha256(scratch) == pins[name]:
+                    scratch.chmod(0o600)
+                    scratch.replace(self._cache / pins[name])
+
+        uncached = [name for name, sha256 in pins.items() if not (self._cache / sha256).exists()]
+        get_together(place, [name for name in uncached if pins[name] not in self._mirrored], keep)
+
     def _obtain(self, source: Source, name: str, sha256: str) -> Path:
         if not (len(sha256) == 64 and sha256.isalnum()):
             raise DokimaError(f"Source {source.name}: the pin of {name} is not a SHA-256.")
         path = self._cache / sha256
         if path.exists() and file_sha256(path) == sha256:
             return path
-        with replacing(path) as scratch:
+        with owner_only(path) as scratch:
             if sha256 in self._mirrored:
                 shutil.copyfile(self._mirrored[sha256], scratch)
             elif source.path:
