@@ -25,7 +25,7 @@ def test_a_smuggled_payload_is_no_copy_of_its_cover():
 
 
 def test_a_private_text_stays_private_wherever_else_it_is_read():
-    private = row("My Plan", provenance={"withheld": "private"})
+    private = row("My Plan", withheld="private")
     tally = Tally()
     tally.private.add(private.text)
     assert withhold([private, row("my plan"), row("other")], tally) == ([row("other")], [private])

@@ -1,7 +1,9 @@
 """`dokima build`, `init`, `lock` and `verify`."""
 
+import shlex
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +11,24 @@ import dokima
 from dokima.cli.findings import show_audit
 from dokima.cli.terminal import say, say_json
 
+if TYPE_CHECKING:
+    from dokima.flows.build import Build
+
 Mirror = Annotated[Path | None, typer.Option(help="A folder that supplies any file with the pinned hash.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the checks as JSON.")]
+
+
+def _show_withheld(result: "Build") -> None:
+    reasons = sum((Counter(source.withheld) for source in result.manifest.sources.values()), Counter[str]())
+    if not reasons:
+        return
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+    say(f"Withheld {reasons.total():,} rows ({counts}). They are not in the release.")
+    if result.withheld:
+        # An earlier build's file was not checked against this release's evaluation rows.
+        alone = list(result.withheld.parent.iterdir()) == [result.withheld]
+        data = (result.folder, result.withheld.parent if alone else result.withheld)
+        say(f"To train on them too: dokima train {shlex.join(map(str, data))} --out my-model")
 
 
 def build(
@@ -30,8 +48,7 @@ def build(
             say(f"Published {result.audit.rows:,} rows in {result.folder}")
         else:
             say(f"Stopped: no data was published. The evidence is in {result.folder / 'report.html'}")
-        if result.withheld:
-            say(f"Withheld rows, for your own training only: {result.withheld}")
+        _show_withheld(result)
     raise typer.Exit(0 if result.published else 1)
 
 

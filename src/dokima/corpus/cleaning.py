@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from dokima.core.progress import log
 from dokima.core.rows import Row
+from dokima.corpus.private import sharing_private_text, without_private_notes
 from dokima.corpus.tally import Tally
 from dokima.group.leaks import find_leaks, leaking_ids, train_and_evaluation
 from dokima.group.matches import contained_matches, overlapping
@@ -27,13 +28,11 @@ def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
     for (source, reason), count in Counter((r.source, r.withheld) for r in withheld).items():
         log.info("Withheld from %s: %s (%s)", source, f"{count:,}", reason)
     free = [row for row in rows if not row.withheld]
-    # What its owner marked private in one place stays private wherever else it was read.
-    private = sorted(tally.private)
-    copies = _sharing_ids(free, private)
-    # A copy's last passage may be too short to match on its own.
-    documents, whole = {row.document for row in free if row.id in copies} - {None}, "\n".join(private)
-    copies |= {r.id for r in free if r.document in documents and r.id not in copies and r.text in whole}
-    return tally.drop_ids(free, copies, "copy of a private row"), withheld
+    copies = _sharing_ids(free, sorted(tally.private)) | sharing_private_text(free, tally.private)
+    if copies:
+        log.info("Dropped for sharing text with a private row: %s", f"{len(copies):,}")
+    kept = tally.drop_ids(free, copies, "copy of a private row")
+    return without_private_notes(kept, tally.private), withheld
 
 
 def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str] = str) -> list[Row]:

@@ -33,6 +33,12 @@ def reason_to_withhold(expression: str | None, stated: str | None = None) -> str
     return None if names and known.issuperset(names) else "licence unknown"
 
 
+def licence_text(name: str) -> str | None:
+    """The full text of a known licence that asks for anything."""
+    path = PACKAGE_DATA / "licences" / f"{name}.txt"
+    return path.read_text(encoding="utf-8") if name in OBLIGATIONS and path.is_file() else None
+
+
 @cache
 def combined(first: str, second: str) -> str | None:
     """The licence of a row made from two others, or None if theirs do not compose."""

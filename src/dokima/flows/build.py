@@ -10,12 +10,15 @@ from dokima.core.evidence import Audit, CheckResult, Finding
 from dokima.core.progress import log
 from dokima.core.recipe import load_recipe
 from dokima.corpus.pipeline import Corpus, complete, select
+from dokima.corpus.private import with_public_documents
 from dokima.corpus.quotas import check_quotas
 from dokima.corpus.store import Store
 from dokima.group.splitter import split_faults
 from dokima.release.folder import claimed, keep_withheld, occupant, settle
 from dokima.release.freeze import freeze
 from dokima.release.manifest import Manifest, describe, read_manifest
+from dokima.release.notices import write_notices
+from dokima.release.private_sets import keep_private_sets
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,10 +83,15 @@ def build(
     with claimed(folder) as scratch:
         occupant(folder)  # refuse before the work, not after it
         corpus = complete(select(plan, store), recipe)
+        corpus = dataclasses.replace(corpus, rows=with_public_documents(corpus.rows))
         log.info("Checking %s rows", f"{len(corpus.rows):,}")
         subject = subject_of(corpus, plan)
         audit = _audit(corpus, plan, subject)
-        freeze(scratch, describe(plan, corpus, store, audit.verdict == "pass"), subject, audit)
+        manifest = describe(plan, corpus, store, audit.verdict == "pass")
+        if manifest.status == "published":
+            write_notices(scratch, manifest, plan.sources, store)
+        freeze(scratch, manifest, subject, audit)
+        keep_private_sets(read_manifest(scratch), plan.sources, store)
         for source in plan.sources:
             if source.role != "pool":
                 store.keep(source)

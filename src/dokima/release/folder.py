@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import cache_folder, file_sha256, replacing
+from dokima.core.files import cache_folder, file_sha256
 from dokima.core.locks import alone_in
 from dokima.core.rows import SPLITS, Row
+from dokima.corpus.store import owner_only
 from dokima.release.manifest import MANIFEST, Manifest, read_manifest
 from dokima.release.parquet import corpus_digest, read_split, write_rows
 
@@ -97,7 +98,6 @@ def keep_withheld(out: Path, rows: Sequence[Row]) -> Path | None:
     if not rows:
         return None
     folder = out.with_name(f"{out.name}.withheld")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    with replacing(path := folder / f"train-{corpus_digest(rows)[:12]}.parquet") as scratch:
+    with owner_only(path := folder / f"train-{corpus_digest(rows)[:12]}.parquet") as scratch:
         write_rows(scratch, sorted(rows, key=lambda row: row.id))
     return path

@@ -7,7 +7,7 @@ from pathlib import Path
 from dokima.checks.subject import Subject
 from dokima.core.evidence import Audit
 from dokima.core.files import write_json, write_text
-from dokima.core.rows import SPLITS, Row
+from dokima.core.rows import CHANNELS, SPLITS, Row
 from dokima.release.folder import data_path, hashes
 from dokima.release.manifest import MANIFEST, Manifest
 from dokima.release.markdown import render_card
@@ -24,6 +24,8 @@ def _card(manifest: Manifest, rows: Sequence[Row], audit: Audit) -> str:
         families=sorted(Counter(row.family for row in rows).items()),
         in_split=Counter((row.family, row.split) for row in rows),
         of_origin=Counter((row.family, row.origin) for row in rows),
+        in_channel=Counter((row.channel, row.label) for row in rows),
+        channels=[channel for channel in CHANNELS if any(row.channel == channel for row in rows)],
         languages=Counter(row.lang for row in rows).most_common(),
         in_language=Counter((row.lang, row.label) for row in rows),
         transforms=Counter(row.provenance.get("transform") for row in rows),

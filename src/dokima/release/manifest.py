@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -27,6 +28,8 @@ MANIFEST = "manifest.json"
 class SourceAccount(BaseModel):
     place: str
     credit: str
+    via: str = ""
+    """Who keeps the copy that was read, if not the makers."""
     origin: str
     licenses: list[str]
     pins_sha256: str | None
@@ -56,10 +59,12 @@ class Manifest(BaseModel):
     outside: list[Source]
     """The external and protected sets, declared and pinned, so that training can read them again."""
     outside_pins: dict[str, dict[str, str]]
+    private_sets: dict[str, str] = {}
+    """The name and role of each set that holds private rows, and so is not in `outside`."""
     files: dict[str, str] = {}
 
 
-def _public(source: Source) -> Source:
+def without_paths(source: Source) -> Source:
     """Without this machine's paths, and without the password or token that an address may hold."""
     if source.path and not source.path.startswith("dokima:"):
         return source.model_copy(update={"path": source.name})
@@ -72,12 +77,15 @@ def _account(source: Source, corpus: Corpus, store: Store) -> SourceAccount:
     tally = corpus.tally.sources[source.name]
     published = [row for row in corpus.rows if row.source == source.name]
     withheld = Counter(str(r.withheld) for r in corpus.withheld if r.source == source.name)
+    # The hash of a user's own file would confirm a guess at what was withheld or scrubbed from it.
+    is_public = bool(source.wheel or str(source.path).startswith("dokima:"))
     return SourceAccount(
-        place=_public(source).place if published else "not published",
+        place=without_paths(source).place if published else "not published",
         credit=source.credit if published else "",
+        via=source.via if published else "",
         origin=source.origin,
         licenses=sorted({str(row.license) for row in published if row.carrier is None}),
-        pins_sha256=digest(*sorted(store.pins(source).values())) if published else None,
+        pins_sha256=digest(*sorted(store.pins(source).values())) if published and is_public else None,
         read=tally.read,
         derived=tally.derived,
         published=len(published),
@@ -86,18 +94,25 @@ def _account(source: Source, corpus: Corpus, store: Store) -> SourceAccount:
     )
 
 
+def outside_pins(sources: Sequence[Source], store: Store) -> dict[str, dict[str, str]]:
+    pins: dict[str, dict[str, str]] = {}
+    for source in sources:
+        pins.setdefault(without_paths(source).place, {}).update(store.pins(source))
+    return pins
+
+
 def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool) -> Manifest:
     pool = [source for source in blueprint.sources if source.role == "pool"]
-    outside = [source for source in blueprint.sources if source.role != "pool"]
+    sets = [source for source in blueprint.sources if source.role != "pool"]
+    private = {row.source for row in corpus.outside.protected if row.withheld == "private"}
+    private_sets: dict[str, str] = {s.name: s.role for s in sets if s.private or s.name in private}
+    outside = [source for source in sets if source.name not in private_sets]
     own_terms = {s.name: s.terms for s in pool}
     obligations = {
         name: OBLIGATIONS.get(name) or str(own_terms[str(source)])
         for source, licence in sorted({(r.source, r.license) for r in corpus.rows if r.carrier is None})
         for name in licence_names(licence)
     }
-    pins: dict[str, dict[str, str]] = {}
-    for source in outside:
-        pins.setdefault(_public(source).place, {}).update(store.pins(source))
     transforms = blueprint.model_dump(
         mode="json", include={"paraphrase", "translate", "obfuscate", "plant", "split", "families"}
     )
@@ -118,8 +133,9 @@ def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool
         check_limits=blueprint.check_limits,
         gates=blueprint.gates,
         sweep=blueprint.sweep,
-        outside=list(map(_public, outside)),
-        outside_pins=pins,
+        outside=list(map(without_paths, outside)),
+        outside_pins=outside_pins(outside, store),
+        private_sets=private_sets,
     )
 
 

@@ -34,6 +34,8 @@ def _stored(row: Row) -> dict[str, Any]:
 def write_rows(path: Path, rows: Sequence[Row]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     table = pa.Table.from_pylist([_stored(row) for row in rows], SCHEMA)
+    if any(row.withheld for row in rows):  # so that the file publishes nothing if it is named as a source
+        table = table.append_column("private", pa.array([bool(row.withheld) for row in rows]))
     pq.write_table(table, path, compression="zstd", row_group_size=10_000)
 
 
