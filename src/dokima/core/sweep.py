@@ -45,6 +45,8 @@ class Evasion(Section):
 
 class Cost(Section):
     megabytes: Positive = 10
+    encoder_megabytes: Positive | None = None
+    """For the encoder tier, which contains the fast one. By default, twice `megabytes`."""
     fast_ms: Positive = 1
     encoder_ms: Positive = 15
     agreement: Share = 0.995
