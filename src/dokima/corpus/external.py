@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from dokima.core.chance import digest, fraction
 from dokima.core.rows import Row
@@ -20,13 +20,19 @@ class Outside:
     sealed: list[Row]
     protected: list[Row]
     """Everything that training rows must not overlap: both halves, and the protected sources."""
+    private: Mapping[str, set[str]] = field(default_factory=dict)
+    """The private texts of each source that has any."""
 
 
 def read_outside(sources: Iterable[Source], store: Store, labels: Mapping[str, int]) -> Outside:
     by_role: defaultdict[str, dict[str, Row]] = defaultdict(dict)
-    for source in sources:
-        for row in read_source(source, store, labels, Tally()) if source.role != "pool" else ():
+    private: dict[str, set[str]] = {}
+    for source in (source for source in sources if source.role != "pool"):
+        tally = Tally()
+        for row in read_source(source, store, labels, tally):
             by_role[source.role].setdefault(row.id, row)
+        if tally.private:
+            private[source.name] = tally.private
     rows = [by_role["external"][id_] for id_ in sorted(by_role["external"])]
     rows = [
         replace(row, group=group, lang=row.lang or language_of(row.text))
@@ -41,4 +47,5 @@ def read_outside(sources: Iterable[Source], store: Store, labels: Mapping[str, i
         [row for row in rows if row.group not in sealed],
         [row for row in rows if row.group in sealed],
         rows + list(by_role["protected"].values()),
+        private,
     )

@@ -56,7 +56,7 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     log.info("Reading %d sources", len(blueprint.sources))
     outside = read_outside(blueprint.sources, store, blueprint.labels)
     rows = [row for s in track(pool.values(), "Sources") for row in read_source(s, store, labels, tally)]
-    tally.private.update(row.text for row in outside.protected if row.withheld == "private")
+    tally.private.update(*outside.private.values())
     rows, withheld = withhold(rows, tally)
     sizes = set_sizes(rows, blueprint.contrast_sets)
 

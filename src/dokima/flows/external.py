@@ -10,6 +10,7 @@ from dokima.core.rows import Row
 from dokima.corpus.external import Outside, read_outside
 from dokima.corpus.store import Store
 from dokima.release.manifest import Manifest
+from dokima.release.private_sets import with_private_sets
 
 
 def starter_external(mirror: Path | None = None) -> list[Row]:
@@ -29,6 +30,7 @@ def reachable_external(mirror: Path | None) -> list[Row]:
 
 def release_outside(manifest: Manifest, mirror: str | Path | None = None) -> Outside:
     """A release may come from anybody, so its external sets are found by their pins and never by a path."""
+    manifest = with_private_sets(manifest)
     sources = tuple(source for source in manifest.outside if source.role == "external")
     pins = {source.place: manifest.outside_pins.get(source.place, {}) for source in sources}
     recipe = Recipe(
