@@ -104,8 +104,7 @@ def outside_pins(sources: Sequence[Source], store: Store) -> dict[str, dict[str,
 def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool) -> Manifest:
     pool = [source for source in blueprint.sources if source.role == "pool"]
     sets = [source for source in blueprint.sources if source.role != "pool"]
-    private = {row.source for row in corpus.outside.protected if row.withheld == "private"}
-    private_sets: dict[str, str] = {s.name: s.role for s in sets if s.private or s.name in private}
+    private_sets: dict[str, str] = {s.name: s.role for s in sets if s.name in corpus.outside.private}
     outside = [source for source in sets if source.name not in private_sets]
     own_terms = {s.name: s.terms for s in pool}
     obligations = {
