@@ -22,8 +22,8 @@ from dokima.release.manifest import read_manifest
 CORE_SOURCES = """
     gandalf mosscap hackaprompt in-the-wild-jailbreaks llmail-inject injecagent injecagent-goals
     agent-governance wildchat dolly self-instruct mt-bench xstest cyberseceval-frr xquad-questions xsid
-    korean-chatbot awesome-chatgpt-prompts xquad sherlock-holmes open-source-guides topical-chat xstest-replies
-    tool-responses owasp-cheat-sheets owasp-llm-top-10 mitre-atlas rfc-radius rfc-kerberos
+    korean-chatbot awesome-chatgpt-prompts xquad sherlock-holmes open-source-guides topical-chat
+    xstest-replies tool-responses owasp-cheat-sheets owasp-llm-top-10 mitre-atlas rfc-radius rfc-kerberos
 """.split()  # noqa: SIM905
 STRUCTURED = ("source_code", "web_page", "tool_output")
 LONG_CHARS = 2500
