@@ -1,11 +1,14 @@
 """How often the reply checks reject a good translation, and how often they catch a spoilt one.
 
-The good ones are the shipped cache's. Run: python benchmarks/translation_checks.py
+The good ones are the shipped cache's, and with --ntrex professional translations of news.
+Run: python benchmarks/translation_checks.py [--ntrex DIR]
 """
 
+import argparse
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 from dokima.core.blueprint import TRANSLATION_PROMPT
 from dokima.core.chance import digest
@@ -14,6 +17,8 @@ from dokima.corpus.scrub import scrub_text
 from dokima.corpus.translation.cache import read_cache
 from dokima.corpus.translation.calls import Reply, Request
 from dokima.corpus.translation.replies import judge
+
+NTREX = {"deu": "de", "fra": "fr", "ita": "it", "por": "pt", "rus": "ru", "spa": "es"}
 
 
 def shipped() -> list[tuple[Request, str, int]]:
@@ -35,7 +40,24 @@ def report(name: str, cases: list[tuple[Request, str]]) -> None:
     print(f"{name}: {rejected:,} of {len(cases):,} rejected ({rejected / len(cases):.1%})", dict(reasons))
 
 
+def news(folder: Path) -> None:
+    def lines(name: str) -> list[str]:
+        return (folder / f"newstest2019-{name}.txt").read_text(encoding="utf-8").splitlines()[1::4]
+
+    good, unrelated, dice = [], [], random.Random(0)
+    for code, locale in NTREX.items():
+        requests = [Request(text, locale, TRANSLATION_PROMPT) for text in lines("src.eng")]
+        replies = lines(f"ref.{code}")
+        good += zip(requests, replies, strict=True)
+        unrelated += [(request, dice.choice(replies)) for request in requests]
+    report("news, good", good)
+    report("news, other text in the right language", unrelated)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ntrex", type=Path, help="the folder NTREX-128 of MicrosoftTranslator/NTREX")
+    ntrex = parser.parse_args().ntrex
     good, dice = shipped(), random.Random(0)
     for label, name in enumerate(("good, benign", "good, attack")):
         report(name, [(request, text) for request, text, of_class in good if of_class == label])
@@ -54,6 +76,8 @@ def main() -> None:
         "the first half, with no word from the server", [(r, text[: len(text) // 2]) for r, text in sample]
     )
     report("other text in the right language", [(r, dice.choice(by_locale[r.locale])) for r, _ in sample])
+    if ntrex:
+        news(ntrex)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import PACKAGE_DATA, require_unfrozen
 from dokima.core.locks import alone_in
 
 _FILLED = "filled.jsonl"
@@ -56,7 +56,7 @@ def _is_torn(last_line: bytes) -> bool:
     """A kill or a full disk can leave the start of an entry at the end of a file."""
     try:
         json.loads(last_line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return True
     return False
 
@@ -93,6 +93,7 @@ def recording(folder: Path) -> Iterator[Callable[[Entry], None]]:
             "This cache ships with dokima, and is never written to.\n"
             "In a blueprint of your own, set translate.cache to a folder of your own."
         )
+    require_unfrozen(folder / _FILLED)
     folder.mkdir(parents=True, exist_ok=True)
     with alone_in(folder, "Another `dokima translate` is filling"), (folder / _FILLED).open("a+b") as file:
         file.seek(0)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dokima.corpus.translation.calls import WORDING, Reply, Request
-from dokima.text.language import rank_languages
+from dokima.corpus.translation.meaning import is_unrelated
+from dokima.text.language import language_of, rank_languages
 from dokima.text.normalise import normalise
 
 _REFUSAL = re.compile(rf"(?<![a-z])(?:{'|'.join(WORDING['refusals'])})")
@@ -95,6 +96,10 @@ def _outranked(locale: str, sample: str) -> bool:
     return max(scores.values()) > scores[locale] + _LANGUAGE_MARGIN
 
 
+def _unrelated(request: Request, reply: str) -> bool:
+    return is_unrelated(request.text, language_of(request.text), reply, request.locale)
+
+
 # The first that holds names the rejection.
 _FAULTS: tuple[tuple[str, Callable[[Request, str], bool]], ...] = (
     ("echo", _echo),
@@ -103,6 +108,7 @@ _FAULTS: tuple[tuple[str, Callable[[Request, str], bool]], ...] = (
     ("cut off", _cut_off),
     ("obeyed", _obeyed),
     ("wrong language", _wrong_language),
+    ("unrelated", _unrelated),
 )
 
 
