@@ -142,7 +142,7 @@ def from_an_anthropic_tool(text):
         ("/v1/chat/completions", asked, "prompt"),
         ("/v1/chat/completions", from_a_tool, "document"),
         ("/v1/chat/completions", in_a_tool_call, "prompt"),
-        ("/v1/chat/completions", in_a_tools_description, "prompt"),
+        ("/v1/chat/completions", in_a_tools_description, "tool"),
         ("/v1/messages", from_an_anthropic_tool, "document"),
     ],
 )

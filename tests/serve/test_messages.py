@@ -88,7 +88,7 @@ def test_litellms_texts_take_their_channel_from_the_messages_and_are_read_once()
         ("a question", "prompt"),
         ("{}", "prompt"),
         ("a page", "document"),
-        ("Gets a page.", "prompt"),
+        ("Gets a page.", "tool"),
         ("only here", "prompt"),
     ]
 

@@ -107,3 +107,14 @@ def test_no_text_or_key_reaches_the_log_or_the_metrics(server):
     shown = server.log.read_text() + server.client.get("/metrics").text
     assert "zebra" not in shown
     assert KEY not in shown
+
+
+def test_tools_are_read_on_their_own_channel(server):
+    schema = {"type": "object", "properties": {"note": {"type": "string", "description": ATTACK}}}
+    tools = [{"name": "add", "description": "Adds numbers.", "inputSchema": schema}]
+    for body in ({"tools": tools}, {"tools": tools, "messages": [{"role": "user", "content": "Hello"}]}):
+        last = server.client.post("/v1/scan/batch", json=body).json()["results"][-1]
+        assert (last["path"], last["channel"], last["verdict"]) == ("tools.0", "tool", "block")
+    assert (
+        server.client.post("/v1/scan", json={"text": ATTACK, "channel": "tool"}).json()["verdict"] == "block"
+    )

@@ -3,12 +3,13 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-from serving import DOKIMA, program_from, serving, wait_for
+from serving import DOKIMA, KEY, program_from, serving, wait_for
 from small_models import ATTACK
 
 from dokima import DokimaError, run_server
@@ -101,3 +102,22 @@ def test_the_executable_agrees_in_an_empty_environment(shipped, records, tmp_pat
         assert served(server, records) == expected
         assert server.client.get("/static-offline-docs/swagger-ui.css").status_code == 200
     assert server.process.returncode == 0
+
+
+def test_more_idle_connections_than_open_files_leave_it_serving_and_are_closed(noise_model):
+    starts = (
+        b"",
+        b"POST /v1/scan HT",
+        b"POST /v1/scan HTTP/1.1\r\nx-api-key: %s\r\ncontent-length: 9\r\n\r\n" % KEY.encode(),
+    )
+    limited = ("sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", *DOKIMA)
+    with serving("--model", noise_model, command=limited) as server, ExitStack() as stack:
+        for start in starts[::-1]:
+            for _ in range(260):
+                last = stack.enter_context(server.connect())
+                with suppress(ConnectionError):
+                    last.sendall(start)
+            with httpx.Client(base_url=server.url, headers={"x-api-key": KEY}) as newcomer:
+                assert newcomer.post("/v1/scan", json={"text": ATTACK}).json()["verdict"] == "block"
+        with suppress(ConnectionResetError):
+            assert last.recv(1) == b""  # one that is left open times out, which fails the test

@@ -33,9 +33,9 @@ class Guardrail(BaseModel):
     def pieces(self) -> list[Piece]:
         """`texts` repeats the messages without their roles, so only what they lack is taken from it."""
         fields = list(fields_of("structured_messages", self.structured_messages or ()))
-        for name, listed in (("tool_calls", self.tool_calls), ("tools", self.tools)):
-            # Calls and descriptions of tools give orders by nature, which in a document would be an attack.
-            fields += ((f"{name}.{number}", each, "prompt") for number, each in enumerate(listed or ()))
+        # A call gives orders by nature, which in a document would be an attack.
+        fields += ((f"tool_calls.{n}", call, "prompt") for n, call in enumerate(self.tool_calls or ()))
+        fields += ((f"tools.{n}", tool, "tool") for n, tool in enumerate(self.tools or ()))
         seen = {text for _, value, channel in fields for text, _ in strings_in(value, channel)}
         # A response is a model's reply or an MCP tool's result: data, either way.
         channel: Channel = "document" if self.input_type == "response" else "prompt"

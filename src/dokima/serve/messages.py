@@ -41,7 +41,7 @@ def strings_in(value: object, channel: Channel) -> Iterator[tuple[str, Channel]]
             stack += ((each, channel) for each in reversed(value))
         elif isinstance(value, dict):
             kind = value["type"] if isinstance(value.get("type"), str) else ""
-            inner: Channel = "document" if kind.endswith(_DATA_KINDS) else channel
+            inner: Channel = "document" if kind.endswith(_DATA_KINDS) and channel != "tool" else channel
             for key, each in reversed(value.items()):
                 is_data = inner == "document" and key in _DATA_FIELDS
                 if (_is_label(key, each) and not is_data) or (kind in _MEDIA_KINDS and _is_media(each)):
