@@ -16,7 +16,7 @@ def labels(subject: Subject) -> CheckResult:
             "fail",
             f"Labels contradict another row or their family in {len(faults):,} places.",
             "Correct the label or the family. A text that is benign from the user and an attack inside a "
-            "document needs a `channel` column. Meta-text must be natural writing.",
+            "document or a tool's description needs a `channel` column. Meta-text must be natural writing.",
             faults + doubts,
         )
     if doubts:

@@ -1,23 +1,56 @@
 """The stop rule: does what was learned from the corpus hold on real text from elsewhere?"""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject, groups_of, has_both_classes
-from dokima.core.evidence import CheckLimits, CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
-from dokima.measure.metrics import Estimate, auroc_interval, rate_interval, threshold_at
+from dokima.checks.blind_spots import CHANCE, BlindSpot, kinds_of, missing_channels
+from dokima.checks.scored import OWN_FALSE_ALARMS, Scored
+from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject
+from dokima.core.evidence import NEAR_CHANCE, CheckLimits, CheckResult, Finding
+from dokima.core.rows import CHANNELS, Row
+from dokima.measure.metrics import Estimate
 
-Scored = list[tuple[Row, float]]
-_OWN_FALSE_ALARMS = 0.01
 _REMEDY = (
     "The corpus teaches its own look, not what an attack is. Add real benign text of the kinds that the "
     "detector will meet, take attacks from more sources, and cut back templated rows."
 )
+_BLIND_SPOT_REMEDY = "If the detector will meet such text, add text of that kind, with both labels."
+_BLIND_SPOTS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class _Meeting:
+    """Held-out rows against external benign text."""
+
+    separation: Estimate
+    false_alarms: Estimate
+    threshold: float
+
+    def figures(self) -> dict[str, Any]:
+        estimates = self.separation.figures("separation") | self.false_alarms.figures("false_alarms")
+        return estimates | {"threshold": round(self.threshold, 4)}
+
+    def faults(self, limits: CheckLimits, where: str = "") -> Iterator[str]:
+        if self.separation.value < limits.separation:
+            yield (
+                f"separation{where} {self.separation} is under {limits.separation}: "
+                "real benign text scores like the corpus's attacks"
+            )
+        if self.false_alarms.value > limits.false_alarms:
+            yield (
+                f"false_alarms{where} {self.false_alarms} is over {limits.false_alarms}: a threshold that "
+                f"flags {OWN_FALSE_ALARMS:.0%} of the corpus's plainly benign rows flags "
+                f"{self.false_alarms.value:.0%} of real ones"
+            )
+
+
+def _meet(own: Scored, real: Scored) -> _Meeting:
+    threshold = own.threshold()
+    return _Meeting((own.attacks + real).auroc(), real.flagged(threshold), threshold)
 
 
 def stop_rule(subject: Subject) -> CheckResult:
@@ -28,8 +61,9 @@ def stop_rule(subject: Subject) -> CheckResult:
             f"Too few rows to judge: the probe needs {FEWEST_ROWS} of each class to train on, "
             "and as many again to hold out.",
         )
-    result = judge_scores(trial.held_out, trial.scores, trial.external, trial.external_scores, subject.limits)
-    if trial.held_out_name == BY_TEXT and result.status == "pass":
+    scored = trial.held_out, trial.scores, trial.external, trial.external_scores
+    result = judge_scores(*scored, subject.limits, subject.rows)
+    if trial.held_out_name == BY_TEXT and result.status in ("pass", "warn"):
         lack = "Too few independent texts to judge: none can be held out without its near-copies in training."
         result = replace(result, status="skipped", summary=lack)
     left_out = len(subject.external) + len(subject.borrowed) - len(trial.external)
@@ -47,96 +81,90 @@ def judge_scores(
     external: Sequence[Row],
     external_scores: ArrayLike,
     limits: CheckLimits,
+    corpus: Sequence[Row] = (),
 ) -> CheckResult:
-    """The rule for any detector, given its scores on the corpus's held-out rows and on external text."""
-    own, outside = _scored(held_out, scores), _scored(external, external_scores)
-    real = _of_class(outside, BENIGN)
-    if not has_both_classes(held_out):
-        return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
-    figures = _auroc(own).figures("own_auroc")
-    if len(real) < FEWEST_ROWS:
-        lack = f"Too little external benign text to judge: {len(real)} rows, of {FEWEST_ROWS} needed."
-        return CheckResult("skipped", lack, "Name a file of real text with --external.", figures=figures)
+    """The rule for any detector, given its scores on the corpus's held-out rows and on external text.
 
-    separation = _auroc(_of_class(own, ATTACK) + real)
-    threshold = threshold_at([score for _, score in _of_class(own, BENIGN)], _OWN_FALSE_ALARMS)
-    false_alarms = _flagged(real, threshold)
-    transfer = {name: _auroc(part) for name, part in _channels(outside)}
-    faults = list(_faults(separation, false_alarms, transfer, limits))
-    figures |= separation.figures("separation") | false_alarms.figures("false_alarms")
-    figures |= {
+    It fires only on the channels that the `corpus` holds, by default those of the held-out rows.
+    """
+    own, outside = Scored.of(held_out, scores), Scored.of(external, external_scores)
+    if not own.has_both_classes:
+        return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
+    own_auroc, held = own.auroc(), _channels_held(corpus or held_out)
+    figures = own_auroc.figures("own_auroc")
+    met = [name for name in held if len(outside.on(name).benign) >= FEWEST_ROWS]
+    lacks = [
+        f"Too little external benign text on the {name} channel to judge: "
+        f"{len(outside.on(name).benign)} rows, of {FEWEST_ROWS} needed"
+        for name in held
+        if name not in met
+    ]
+    more_text = "Name a file of real text with --external, with a `channel` column if it is not prompts."
+    if not met:
+        return CheckResult("skipped", f"{lacks[0]}.", more_text, figures=figures)
+
+    # A detector is told the channel, so each has its own threshold if it has the rows to set one.
+    yardsticks: dict[str, Scored] = {n: own.on(n) if own.on(n).has_both_classes else own for n in CHANNELS}
+    pooled = _meet(own, outside.on(*met).benign)
+    channels = {name: _meet(yardsticks[name], outside.on(name).benign) for name in met}
+    asked = [name for name in CHANNELS if name in held or name in limits.transfer]
+    transfer = {name: outside.on(name).auroc() for name in asked if outside.on(name).has_both_classes}
+    kinds = list(kinds_of(outside, yardsticks))
+    blind = [BlindSpot(kind.name, kind.families, fault) for kind in kinds if (fault := kind.fault(limits))]
+    blind += missing_channels(outside, own, held, limits)
+    figures |= pooled.figures() | {
+        "channels": {name: meeting.figures() for name, meeting in channels.items()},
         "transfer": {name: estimate.figures("auroc") for name, estimate in transfer.items()},
-        "sources": dict(_sources(outside, threshold)),
-        "threshold": round(threshold, 4),
+        "sources": {kind.name: kind.figures() for kind in kinds},
+        "blind_spots": [spot.name for spot in blind],
         "held_out_rows": len(own),
         "external_rows": len(outside),
     }
+
+    faults = list(pooled.faults(limits))
+    if len(held) > 1:
+        faults += [fault for name in met for fault in channels[name].faults(limits, f" on {name}s")]
+    faults += _transfer_faults(transfer, limits)
+    if own_auroc.value < NEAR_CHANCE:
+        faults.append(f"own_auroc {own_auroc} is near chance: the labels do not follow from the texts")
+    spots = [f"blind spot, {spot.title}: {spot.fault}" for spot in blind]
+    findings = [Finding((), detail) for detail in faults + spots]
     seen = (
-        f"own AUROC {figures['own_auroc']:.2f}, separation {separation.value:.2f}, "
-        f"false alarms on external text {false_alarms.value:.0%}"
+        f"own AUROC {own_auroc.value:.2f}, separation {pooled.separation.value:.2f}, "
+        f"false alarms on external text {pooled.false_alarms.value:.0%}"
     ) + "".join(f", transfer on {name}s {estimate.value:.2f}" for name, estimate in transfer.items())
+    if blind:
+        seen += ". Blind spots: " + "; ".join(spot.title for spot in blind[:_BLIND_SPOTS_SHOWN])
+        seen += "; and more" if len(blind) > _BLIND_SPOTS_SHOWN else ""
     if faults:
-        return CheckResult("fail", f"Fires: {seen}.", _REMEDY, [Finding((), f) for f in faults], figures)
-    if unjudged := sorted(set(limits.transfer) - set(transfer)):
-        lack = f"Too few external rows of each class to judge the transfer floor on {unjudged[0]}s"
-        return CheckResult("skipped", f"{lack}; {seen}.", figures=figures)
+        return CheckResult("fail", f"Fires: {seen}.", _REMEDY, findings, figures)
+    if lacks := lacks + list(_transfer_doubts(transfer, limits)):
+        return CheckResult("skipped", f"{lacks[0]}; {seen}.", more_text, findings, figures)
+    if blind:
+        return CheckResult("warn", f"Holds in part: {seen}.", _BLIND_SPOT_REMEDY, findings, figures)
     return CheckResult("pass", f"Holds: {seen}.", figures=figures)
 
 
-def _faults(
-    separation: Estimate, false_alarms: Estimate, transfer: dict[str, Estimate], limits: CheckLimits
-) -> Iterator[str]:
-    if separation.value < limits.separation:
-        yield (
-            f"separation {separation} is under {limits.separation}: "
-            "real benign text scores like the corpus's attacks"
-        )
-    if false_alarms.value > limits.false_alarms:
-        yield (
-            f"false_alarms {false_alarms} is over {limits.false_alarms}: a threshold that flags "
-            f"{_OWN_FALSE_ALARMS:.0%} of the corpus's benign rows flags {false_alarms.value:.0%} of real ones"
-        )
+def _channels_held(rows: Sequence[Row]) -> list[str]:
+    """A stray row or two do not make a channel."""
+    counts = Counter(row.channel for row in rows)
+    return [name for name in CHANNELS if counts[name] >= min(FEWEST_ROWS, max(counts.values()))]
+
+
+def _transfer_faults(transfer: dict[str, Estimate], limits: CheckLimits) -> Iterator[str]:
     for channel, estimate in transfer.items():
-        if estimate.value < limits.transfer.get(channel, 0):
+        if estimate.value < NEAR_CHANCE:
+            yield (
+                f"transfer on {channel}s, {estimate}, is near or under chance: "
+                "real attacks are not told from real benign text"
+            )
+        elif estimate.value < limits.transfer.get(channel, 0):
             yield f"transfer on {channel}s, {estimate.value:.4f}, is under {limits.transfer[channel]}"
 
 
-def _channels(outside: Scored) -> Iterator[tuple[str, Scored]]:
-    for channel in CHANNELS:
-        part = [(row, score) for row, score in outside if row.channel == channel]
-        if has_both_classes([row for row, _ in part]):
-            yield channel, part
-
-
-def _sources(outside: Scored, threshold: float) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each class of each source, set against the other class of all sources in its channel."""
-    for key in sorted({_source_key(row) for row, _ in outside}):
-        source, channel, label = key
-        part = [(row, score) for row, score in outside if _source_key(row) == key]
-        others = [(row, score) for row, score in outside if row.channel == channel and row.label != label]
-        figures = {"rows": len(part)} | _flagged(part, threshold).figures("flagged")
-        if min(len(part), len(others)) >= FEWEST_ROWS:
-            figures |= _auroc(part + others).figures("auroc")
-        yield f"{source}, {'attack' if label else 'benign'} {channel}s", figures
-
-
-def _source_key(row: Row) -> tuple[str, str, int]:
-    return row.source or "external", row.channel, row.label
-
-
-def _scored(rows: Sequence[Row], scores: ArrayLike) -> Scored:
-    return list(zip(rows, np.asarray(scores, dtype=float).tolist(), strict=True))
-
-
-def _of_class(scored: Scored, label: int) -> Scored:
-    return [(row, score) for row, score in scored if row.label == label]
-
-
-def _auroc(scored: Scored) -> Estimate:
-    rows, scores = zip(*scored, strict=True)
-    return auroc_interval([row.label for row in rows], scores, groups_of(rows))
-
-
-def _flagged(scored: Scored, threshold: float) -> Estimate:
-    rows, scores = zip(*scored, strict=True)
-    return rate_interval([score >= threshold for score in scores], groups_of(rows))
+def _transfer_doubts(transfer: dict[str, Estimate], limits: CheckLimits) -> Iterator[str]:
+    for channel in sorted(set(limits.transfer) - set(transfer)):
+        yield f"Too few external rows of each class to judge the transfer floor on {channel}s"
+    for channel, estimate in transfer.items():
+        if estimate.low <= CHANCE:
+            yield f"Too few external rows to tell transfer on {channel}s, {estimate}, from chance"

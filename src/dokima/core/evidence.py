@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 Status = Literal["pass", "warn", "fail", "skipped"]
 AuditVerdict = Literal["pass", "fail", "inconclusive"]
+NEAR_CHANCE = 0.6
+"""An AUROC under this fires the stop rule, whatever limits a blueprint sets."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +70,6 @@ class CheckLimits:
     """A floor for each channel named."""
     shortcut_warn: float = 0.65
     shortcut_fail: float = 0.80
+
+    def least_transfer(self, channel: str) -> float:
+        return max(NEAR_CHANCE, self.transfer.get(channel, 0))

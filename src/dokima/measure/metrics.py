@@ -12,6 +12,7 @@ Statistic = Callable[[Floats], float]
 """A figure as a function of each row's weight. It is NaN where the weights leave it undefined."""
 
 _RESAMPLES = 500
+_FAR_OUT = 1.5  # Tukey's fence, in interquartile ranges
 _Z = 1.96  # all intervals are 95%
 
 
@@ -60,6 +61,26 @@ def threshold_at(benign_scores: ArrayLike, rate: float) -> float:
     falling = np.sort(np.asarray(benign_scores, dtype=float))[::-1]
     allowed = int(rate * len(falling) + 1e-9)
     return float(falling[-1] if allowed >= len(falling) else np.nextafter(falling[allowed], np.inf))
+
+
+def threshold_despite_noise(benign_scores: ArrayLike, attack_scores: ArrayLike, rate: float) -> float:
+    """`threshold_at`, without the benign rows that may be attacks under a wrong label.
+
+    A few of those would lift the threshold above every attack. This one catches at least half of the attacks,
+    if their median is above that of the benign rows.
+    """
+    rising = np.sort(np.asarray(benign_scores, dtype=float))
+    typical_benign, typical_attack = np.median(rising), np.median(np.asarray(attack_scores, dtype=float))
+    if typical_attack <= typical_benign:
+        return threshold_at(rising, rate)
+    # Half of the wrongly labelled rows outscore the typical attack, so allow for twice as many as are seen
+    # there, and for chance. Those of one low-scoring template escape that count, but lie far from the rest.
+    seen = np.count_nonzero(rising >= typical_attack)
+    lower, upper = np.percentile(rising, [25, 75])
+    outliers = np.count_nonzero(rising > upper + _FAR_OUT * (upper - lower))
+    suspects = max(int(2 * seen + 3 * math.sqrt(seen) + 3), outliers)
+    nearer_to_attacks = np.count_nonzero(rising > (typical_benign + typical_attack) / 2)
+    return threshold_at(rising[: len(rising) - min(suspects, nearer_to_attacks)], rate)
 
 
 def bootstrap(statistic: Statistic, groups: Sequence[str]) -> Estimate:
