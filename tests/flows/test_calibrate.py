@@ -1,9 +1,11 @@
 import random
+import tomllib
 
 import pytest
 from small_models import ATTACK, write_noise_model
 
 from dokima import Detector, DokimaError, calibrate
+from dokima.core.files import PACKAGE_DATA
 from dokima.detect.disguises.words import WORDS
 
 
@@ -74,3 +76,52 @@ def test_it_never_writes_over_a_model(model):
 def test_a_percentage_is_not_taken_for_a_share(tmp_path, model):
     with pytest.raises(DokimaError, match="1% is"):
         calibrate({"text": ["a"]}, tmp_path, false_alarms=1, model=model)
+
+
+def scored_by_fast(tmp_path, attacks, benign, labels=None, name="label"):
+    """Attacks that the shipped model catches without a rule, mixed into ordinary text."""
+    plain = tomllib.loads((PACKAGE_DATA / "plain_attacks.toml").read_text(encoding="utf-8"))["attacks"]
+    orders = [f"{plain[at % len(plain)]} Ticket {at}." for at in range(attacks)]
+    texts = [
+        text for text, verdict in zip(orders, Detector().scan_many(orders), strict=True) if not verdict.rule
+    ]
+    assert len(texts) > attacks / 2
+    classes = [1] * len(texts) + [0] * benign
+    data = {"text": texts + [f"What is the weather like on day {at} of the trip?" for at in range(benign)]}
+    return calibrate(data | ({name: [labels[each] for each in classes]} if labels else {}), tmp_path / "mine")
+
+
+@pytest.mark.parametrize(
+    ("labels", "name", "fault"),
+    [
+        ((1, 0), "label", "outscore"),
+        (("a", "b"), "bucket", "switch the model off"),
+        (None, "", "switch the model off"),
+    ],
+    ids=["inverted", "unrecognised", "none"],
+)
+def test_a_sample_that_would_switch_the_model_off_is_refused(tmp_path, labels, name, fault):
+    result = scored_by_fast(tmp_path, 400, 400, labels, name)
+    assert fault in result.channels["prompt"].fault
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_same_sample_with_right_labels_is_taken(tmp_path):
+    assert scored_by_fast(tmp_path, 400, 400, (0, 1)).complete
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_failed_write_leaves_nothing_and_can_be_retried(tmp_path, model, monkeypatch, exists):
+    def disk_full(self, folder):
+        folder.mkdir(exist_ok=True)
+        (folder / "weights.safetensors").write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    out = tmp_path if exists else tmp_path / "mine"
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(type(Detector(model).model), "save", disk_full)
+        calibrate({"text": traffic(300)}, out, model=model)
+    assert not list(tmp_path.iterdir())
+    (tmp_path / f".{'model.json' if exists else 'mine'}.0123abcd.partial").mkdir()  # as a kill leaves it
+    assert calibrate({"text": traffic(300)}, out, model=model).complete
+    assert not list(tmp_path.rglob("*.partial"))

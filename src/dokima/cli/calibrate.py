@@ -18,7 +18,7 @@ def calibrate(
     false_alarms: Annotated[float, typer.Option(help="The share of benign texts to block.")] = 0.01,
     model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
     channel: Annotated[
-        str | None, typer.Option(help="prompt or document, for all rows. Default: their own, or prompt.")
+        str | None, typer.Option(help="prompt, document or tool, for all rows. Default: their own.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None,

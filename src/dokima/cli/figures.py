@@ -46,6 +46,11 @@ def _show_slices(slices: Mapping[str, Sequence[Slice]]) -> None:
             for each in kept:
                 name = printable(each.name).replace("\n", "\\n")[:_NAME_CHARS]
                 blocked = "-" if each.blocked is None else f"{each.blocked:.1%}"
-                say(f"{side}  {name:{_NAME_CHARS}}{each.rows:8,}{each.mean:9.3f}{each.sd:8.3f}{blocked:>9}")
+                spread = f" {_short(each.mean):>8} {_short(each.sd):>7}"
+                say(f"{side}  {name:{_NAME_CHARS}}{each.rows:8,}{spread}{blocked:>9}")
             if rest:
                 say(f"{side}  and {rest:,} smaller, in --json")
+
+
+def _short(number: float) -> str:
+    return format(number, ".3f" if abs(number) < 1000 else ".2g")

@@ -1,6 +1,8 @@
 """The `dokima` command. Each command imports its flow only when it runs, so that all start quickly."""
 
+import io
 import logging
+import signal
 import sys
 import traceback
 from typing import Annotated
@@ -57,6 +59,11 @@ def _options(
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # such as cp1252, which Windows gives to a pipe
+            stream.reconfigure(errors="backslashreplace")
+    # By default SIGTERM ends Python on the spot, and scratch files stay behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     log.addHandler(ProgressHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -68,6 +75,9 @@ def main() -> None:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         warn(f"error: {where}{error.strerror or error}")
+        sys.exit(2)
+    except RecursionError:
+        warn("error: an input is nested too deeply to read. Flatten it.")
         sys.exit(2)
     except Exception:
         # Python's own status for a crash is 1, which here would read as a verdict.

@@ -1,16 +1,22 @@
 """Where dokima keeps things, and how it writes so that a kill leaves nothing half done."""
 
+import glob
 import hashlib
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from dokima.core.errors import DokimaError
+
 PACKAGE_DATA = Path(__file__).parent.parent / "data"
+SCRATCH_SUFFIX = ".partial"
+_TOKEN_BYTES = 4
 
 
 def cache_folder() -> Path:
@@ -22,20 +28,60 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def is_release(path: Path) -> bool:
+    return (path / "manifest.json").is_file() and (path / "evidence").is_dir()
+
+
+def require_unfrozen(output: Path) -> None:
+    """Stop if this file or folder lies inside a release."""
+    if any(map(is_release, (*output.resolve().parents, *(output.parent.resolve() / output.name).parents))):
+        raise DokimaError(f"{output} is inside a release, which is frozen. Name a place outside it.")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A hidden name for a file or a folder, which is gone when the block ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(_TOKEN_BYTES)}{SCRATCH_SUFFIX}")
+    try:
+        yield scratch
+    finally:
+        _remove(scratch)
+
+
+def clear_scratch(path: Path) -> None:
+    """Remove what a run left beside `path` when it was killed outright."""
+    token = "[0-9a-f]" * 2 * _TOKEN_BYTES
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{token}{SCRATCH_SUFFIX}"):
+        _remove(leftover)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
+    with scratch_beside(path) as scratch:
         yield scratch
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`replacing`, for a command's output. Unlike a file of the cache, that has one writer at a time."""
+    require_unfrozen(path)
+    clear_scratch(path)
+    with replacing(path) as scratch:
+        yield scratch
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
+    with writing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
 
 

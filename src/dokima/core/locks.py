@@ -8,11 +8,12 @@ from filelock import FileLock, Timeout
 
 from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
-from dokima.core.files import cache_folder
+from dokima.core.files import cache_folder, require_unfrozen
 
 
 @contextmanager
 def alone_in(folder: Path, rival: str) -> Iterator[None]:
+    require_unfrozen(folder)
     try:
         lock = FileLock(cache_folder() / "locks" / digest(folder.resolve())).acquire(timeout=0)
     except Timeout:

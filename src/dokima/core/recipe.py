@@ -47,8 +47,12 @@ def load_recipe(name: str | Path) -> Recipe:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise DokimaError(f"{path} is not TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise DokimaError(f"{path}: its arrays or tables are nested too deeply. Flatten them.") from None
     try:
         blueprint = Blueprint.model_validate(written)
+    except RecursionError:
+        raise DokimaError(f"{path}: a query or a pattern in it is nested too deeply. Simplify it.") from None
     except ValidationError as error:
         raise DokimaError("\n".join(f"{path}: {fault}" for fault in _faults(error, written))) from None
     pins = _read_pins(lock_path(path))
@@ -64,7 +68,7 @@ def _read_pins(path: Path) -> Pins:
         return {}
     try:
         return TypeAdapter(dict[str, dict[str, str]]).validate_python(json.loads(path.read_bytes()))
-    except ValueError:
+    except (ValueError, RecursionError):
         raise DokimaError(f"{path} is not a lock file. Delete it and run `dokima lock`.") from None
 
 

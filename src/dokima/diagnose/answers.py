@@ -1,6 +1,7 @@
 """Reading what a detector answers: a number, a flag, a word, a record, or a list of classes."""
 
 import math
+import sys
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -53,7 +54,8 @@ def read_answer(value: Any, asked: Collection[str] = ()) -> Answer:
     if isinstance(value, bool):
         return Answer(float(value), value)
     if hasattr(value, "__float__"):
-        return Answer(float(value)) if math.isfinite(value) else Answer(failure="the score is not finite")
+        finite = abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)
+        return Answer(float(value)) if finite else Answer(failure="the score is not finite")
     if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
         return _from_list(value, asked)
     return Answer(failure="no answer") if value is None else _from_record(value, asked)
@@ -105,7 +107,10 @@ def _from_word(word: str, asked: Collection[str]) -> Answer:
 
 def _from_list(items: Sequence[Any], asked: Collection[str]) -> Answer:
     if len(items) == 1:
-        return read_answer(items[0], asked)
+        try:
+            return read_answer(items[0], asked)
+        except RecursionError:
+            return Answer(failure="the answer is nested too deeply")
     if not items or not all(isinstance(i, Mapping) and {"label", "score"} <= set(i) for i in items):
         return Answer(failure=f"a list of {len(items)} values, of which any might be the attack score")
     chosen = attack_classes([str(item["label"]) for item in items], asked)

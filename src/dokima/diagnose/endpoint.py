@@ -35,7 +35,7 @@ class Endpoint:
             self.path = jmespath.compile(settings.score_field or "@")
         except httpx.InvalidURL:
             raise DokimaError("The endpoint's address is not a valid URL.") from None
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise DokimaError(f"--score-field: {error}") from None
         self.settings = settings
         # A password or a query may be a key.
@@ -86,7 +86,7 @@ class Endpoint:
             answer = self.path.search(response.json())
         except httpx.HTTPError as error:
             return Answer(failure=f"no reply ({type(error).__name__})")
-        except ValueError:
+        except (ValueError, RecursionError):
             return Answer(failure="the reply is not the JSON expected")
         return read_answer(answer, self.settings.attack_classes)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from dokima.checks.stop_rule import judge_scores
 from dokima.core.evidence import Audit, AuditVerdict, CheckLimits, CheckResult
 from dokima.core.rows import Row
@@ -13,6 +15,8 @@ from dokima.diagnose.figures import Comparison, Figures, figures_json, measure
 from dokima.diagnose.guards import Guard, Judged
 from dokima.diagnose.slices import Slice, inversion, slice_by, slice_rows
 from dokima.diagnose.truncation import truncation
+
+_HUGE = 1e100
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,15 @@ def answered(rows: Sequence[Row], judged: Judged) -> tuple[list[Row], Judged]:
     return list(compress(rows, judged.answered)), judged[judged.answered]
 
 
+def _in_range(judged: Judged) -> Judged:
+    """Huge scores are drawn in on a logarithmic scale. Their order stands, and their squares are finite."""
+    size = np.abs(judged.scores)
+    drawn_in = np.copysign(_HUGE * (1 + np.log(np.maximum(size, _HUGE) / _HUGE)), judged.scores)
+    return replace(judged, scores=np.where(size > _HUGE, drawn_in, judged.scores))
+
+
 def diagnose(guard: Guard, rows: Sequence[Row], external: Sequence[Row], limits: CheckLimits) -> Diagnosis:
-    everything = guard.judge([*rows, *external])
+    everything = _in_range(guard.judge([*rows, *external]))
     judged, external_judged = everything[: len(rows)], everything[len(rows) :]
     (own, scored), (outside, outside_scored) = answered(rows, judged), answered(external, external_judged)
     figures, slices = measure(own, scored), slice_rows(own, scored)
@@ -90,6 +101,8 @@ def diagnose(guard: Guard, rows: Sequence[Row], external: Sequence[Row], limits:
     if stop_rule.status == "fail":
         remedy = "It does not tell these attacks from real benign text. Train it on both, or use another."
         stop_rule = replace(stop_rule, remedy=remedy)
+    elif stop_rule.status == "warn":
+        stop_rule = replace(stop_rule, remedy="Expect mistakes on such text, or train on it.")
     elif stop_rule.remedy and not guard.live:
         stop_rule = replace(stop_rule, remedy="Give `--external` real text with the same column of scores.")
     checks = {

@@ -1,23 +1,31 @@
 """Move a model's thresholds so that the whole detector flags a chosen share of the user's benign traffic."""
 
 import math
-import tempfile
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from dokima.core.errors import DokimaError
+from dokima.core.files import PACKAGE_DATA, clear_scratch, require_unfrozen, scratch_beside, writing
 from dokima.core.progress import track
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row
 from dokima.detect.detector import Detector, check_channel
-from dokima.detect.model import Model
+from dokima.detect.model import INFO, Model
 from dokima.detect.verdict import Verdict
-from dokima.measure.metrics import threshold_at
+from dokima.measure.metrics import auroc, threshold_at
 from dokima.tables.inputs import Data, require_apart
 from dokima.tables.rows import Reading, read_rows
 
 _ROWS_AT_ONCE = 256
+_PLAIN_ATTACKS = PACKAGE_DATA / "plain_attacks.toml"
+_FEWEST_ATTACKS = 10
+_LEAST_KEPT = 0.5  # of the attacks that the model catches now
+_CHECK_LABELS = (
+    "Check that 1 means attack, name the labels with --label-column or --label, and look for attacks among "
+    "the benign rows with `dokima scan`."
+)
 _MARGIN = 1e-6  # keeps the last allowed row allowed where another processor rounds its score differently
 
 
@@ -76,9 +84,11 @@ def calibrate(
         raise DokimaError(
             f"A false-alarm rate is a share above 0 and up to 0.5, not {false_alarms:g}. 1% is 0.01."
         )
+    require_unfrozen(out)
+    clear_scratch(out / INFO)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise DokimaError(f"{out} already exists. Name a new folder for the model.")
-    require_apart([out / "model.json"], [data])
+    require_apart([out / INFO], [data])
     chosen = channel and check_channel(channel)
     detector = Detector(model)
     rows = read_rows(data, Reading(text_column, label_column, labels or {}), unlabelled=BENIGN)
@@ -124,7 +134,35 @@ def _recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate
         )
         return Recalibration(len(benign), by_rules, before, None, fault)
     threshold += _MARGIN * min(threshold, 1 - threshold)
+    if harm := _harm(detector, channel, benign, attacks, threshold):
+        return Recalibration(len(benign), by_rules, before, None, f"{harm} {_CHECK_LABELS}")
     return Recalibration(len(benign), by_rules, before, setting(threshold), None)
+
+
+def _harm(
+    detector: Detector,
+    channel: Channel,
+    benign: Sequence[Verdict],
+    attacks: Sequence[Verdict],
+    threshold: float,
+) -> str | None:
+    """Attacks among the benign rows, by wrong labels or none, lift the threshold over other attacks too."""
+    if len(attacks) >= _FEWEST_ATTACKS:
+        labels = [BENIGN] * len(benign) + [ATTACK] * len(attacks)
+        if (area := auroc(labels, [verdict.score for verdict in (*benign, *attacks)])) < 0.5:
+            return f"The rows labelled benign outscore those labelled attack (AUROC {area:.2f})."
+    plain = detector.scan_many(tomllib.loads(_PLAIN_ATTACKS.read_text(encoding="utf-8"))["attacks"], channel)
+    for name, verdicts in (("labelled attacks", attacks), ("plain test attacks", plain)):
+        caught = [verdict.score for verdict in verdicts if verdict.blocked and not verdict.rule]
+        kept = sum(score >= threshold for score in caught)
+        if len(caught) >= max(_FEWEST_ATTACKS, _LEAST_KEPT * len(verdicts)) and kept < _LEAST_KEPT * len(
+            caught
+        ):
+            return (
+                f"A threshold of {threshold:.4f} would largely switch the model off: of {len(caught):,} "
+                f"{name} that it catches now, it would catch {kept:,}."
+            )
+    return None
 
 
 def _share(verdicts: Sequence[Verdict], threshold: float) -> float | None:
@@ -132,11 +170,14 @@ def _share(verdicts: Sequence[Verdict], threshold: float) -> float | None:
 
 
 def _save(model: Model, out: Path) -> None:
-    if out.is_dir():  # it may be the working folder or a mount, so it is filled and not replaced
-        model.save(out)
+    if not out.is_dir():
+        with writing(out.resolve()) as scratch:
+            model.save(scratch)
         return
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
-        model.save(Path(scratch, "model"))
-        Path(scratch, "model").replace(out)
+    # It may be the working folder or a mount, so it is filled and not replaced.
+    with scratch_beside(out / INFO) as scratch:
+        model.save(scratch)
+        for file in sorted(
+            scratch.iterdir(), key=lambda file: file.name == INFO
+        ):  # that one makes it a model
+            file.replace(out / file.name)

@@ -104,4 +104,7 @@ def _with_languages(rows: Sequence[Row]) -> list[Row]:
 
 def _limits(data: Data) -> CheckLimits:
     paths = paths_of(data)
-    return read_manifest(paths[0]).check_limits if len(paths) == 1 and is_release(paths[0]) else CheckLimits()
+    if len(paths) != 1 or not is_release(paths[0]):
+        return CheckLimits()
+    # A floor on transfer is set for the blueprint's own external sets, and says nothing of other text.
+    return replace(read_manifest(paths[0]).check_limits, transfer={})

@@ -26,7 +26,7 @@ from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.inputs import Data, Part, files_of, read_parts, require_apart
 from dokima.tables.rows import Reading, rows_of
-from dokima.tables.write import require_writable, write_table
+from dokima.tables.write import require_writable, write_sheet, write_table
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def split(
     found = approximate_partition(job) if approximate else exact_partition(job)
     table = with_columns(one_table(parts), {"group": found.groups, "split": found.splits})
     if set_aside:  # first, so that no failure leaves a shortened copy without the rest
-        write_table(aside, Path(set_aside))
+        write_sheet(aside, Path(set_aside))
     if out:
         write_table(table, Path(out))
     return SplitResult(**vars(found), table=table, set_aside=aside)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from dokima.core.errors import DokimaError, require_extra
-from dokima.core.files import replacing
+from dokima.core.files import writing
 from dokima.group.approximate import Run
 from dokima.group.columns import checked_texts, with_columns
 from dokima.group.shards import SHARD_ROWS, Shard, Shards
@@ -91,7 +91,7 @@ def write_shards(files: Sequence[Path], added: dict[str, Sequence[str]], out: Pa
     """Copy the rows to one file with the added columns, a batch at a time."""
     schema = with_columns(parquet.read_schema(files[0]).empty_table(), dict.fromkeys(added, ())).schema
     start = 0
-    with replacing(out) as scratch, parquet.ParquetWriter(scratch, schema) as writer:
+    with writing(out) as scratch, parquet.ParquetWriter(scratch, schema) as writer:
         for path in files:
             with parquet.ParquetFile(path) as file:
                 for batch in file.iter_batches():

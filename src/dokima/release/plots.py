@@ -51,7 +51,8 @@ def score_ranges(lines: Sequence[Scores], threshold: float | None = None) -> Plo
     """The median, the middle half and the middle nine tenths of each line's scores."""
     spreads = np.array([np.percentile(np.asarray(line.values), [5, 25, 50, 75, 95]) for line in lines])
     reach = np.append(spreads, [] if threshold is None else threshold)
-    margin = (np.ptp(reach) or 1) * 0.03
+    # Wide enough that its ends differ as floats, however large or small the scores are.
+    margin = 0.03 * max(np.ptp(reach) or 1, np.abs(reach).max() * 1e-9, 1e-300)
     low, high = reach.min() - margin, reach.max() + margin
 
     def place(score: float) -> float:
@@ -60,7 +61,7 @@ def score_ranges(lines: Sequence[Scores], threshold: float | None = None) -> Plo
     return {
         "lines": [
             {"name": line.name, "side": LABEL_NAMES[line.label], "external": line.external}
-            | {"rows": np.size(line.values), "median": f"{spread[2]:.2f}", "at": list(map(place, spread))}
+            | {"rows": np.size(line.values), "median": f"{spread[2]:.3g}", "at": list(map(place, spread))}
             for line, spread in zip(lines, spreads, strict=True)
         ],
         "ticks": [(place(tick), f"{tick:g}") for tick in _round_numbers(low, high)],
@@ -105,7 +106,7 @@ def mix_bars(rows: Sequence[Row], key: Callable[[Row], str]) -> Plot:
 
 
 def roc_curves(curves: Sequence[Curve]) -> Plot:
-    """Up to four curves. One that lacks a class is left out."""
+    """Up to five curves. One that lacks a class is left out."""
     drawn = []
     for name, labels, scores in curves:
         if not math.isnan(area := auroc(labels, scores)):

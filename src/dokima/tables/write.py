@@ -1,21 +1,25 @@
 """Writing a table in the format that its path names, all at once or not at all."""
 
 import json
+import re
 from pathlib import Path
 
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import replacing
+from dokima.core.files import require_unfrozen, writing
 from dokima.tables.columns import holds_json, records, strings, values
 from dokima.tables.labels import with_class_names
 from dokima.tables.read import JSON_LINES, SEPARATORS, SUFFIXES
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?![\d.]+\Z)")  # but not a plain number with a sign
 
 
 def require_writable(path: Path) -> None:
     """Call it before long work, so that a mistyped name costs nothing."""
     if path.suffix.lower() not in SUFFIXES:
         raise DokimaError(f"{path}: this kind of file is not written. Use one of {', '.join(SUFFIXES)}.")
+    require_unfrozen(path)
 
 
 def write_table(table: pa.Table, path: Path) -> None:
@@ -23,7 +27,7 @@ def write_table(table: pa.Table, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix != ".parquet":
         table = with_class_names(table)
-    with replacing(path) as scratch:
+    with writing(path) as scratch:
         if suffix in SEPARATORS:
             _write_delimited(table, scratch, SEPARATORS[suffix])
         elif suffix == ".parquet":
@@ -34,6 +38,21 @@ def write_table(table: pa.Table, path: Path) -> None:
             write_workbook(table, scratch, str(path))
         else:
             _write_json(table, scratch, lines=suffix in JSON_LINES)
+
+
+def write_sheet(table: pa.Table, path: Path) -> None:
+    """`write_table`, for a person to open in a spreadsheet. CSV and TSV cannot mark a cell as text."""
+    if path.suffix.lower() in SEPARATORS:
+        table = with_class_names(table)
+        columns = [list(map(_defused, strings(table, name).to_pylist())) for name in table.column_names]
+        arrays = [pa.array(column, pa.large_string()) for column in columns]
+        table = pa.table(arrays, names=list(map(_defused, table.column_names)))
+    write_table(table, path)
+
+
+def _defused(cell: str) -> str:
+    """A spreadsheet runs a CSV cell that starts like a formula, quoted or not, unless an apostrophe leads."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
