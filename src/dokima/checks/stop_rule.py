@@ -107,7 +107,7 @@ def judge_scores(
     yardsticks: dict[str, Scored] = {n: own.on(n) if own.on(n).has_both_classes else own for n in CHANNELS}
     pooled = _meet(own, outside.on(*met).benign)
     channels = {name: _meet(yardsticks[name], outside.on(name).benign) for name in met}
-    asked = [name for name in CHANNELS if name in held or name in limits.transfer]
+    asked: list[str] = [name for name in CHANNELS if name in held or name in limits.transfer]
     transfer = {name: outside.on(name).auroc() for name in asked if outside.on(name).has_both_classes}
     kinds = list(kinds_of(outside, yardsticks))
     blind = [BlindSpot(kind.name, kind.families, fault) for kind in kinds if (fault := kind.fault(limits))]

@@ -77,9 +77,9 @@ def threshold_despite_noise(benign_scores: ArrayLike, attack_scores: ArrayLike, 
     # there, and for chance. Those of one low-scoring template escape that count, but lie far from the rest.
     seen = np.count_nonzero(rising >= typical_attack)
     lower, upper = np.percentile(rising, [25, 75])
-    outliers = np.count_nonzero(rising > upper + _FAR_OUT * (upper - lower))
+    outliers = int(np.sum(rising > upper + _FAR_OUT * (upper - lower)))
     suspects = max(int(2 * seen + 3 * math.sqrt(seen) + 3), outliers)
-    nearer_to_attacks = np.count_nonzero(rising > (typical_benign + typical_attack) / 2)
+    nearer_to_attacks = int(np.sum(rising > (typical_benign + typical_attack) / 2))
     return threshold_at(rising[: len(rising) - min(suspects, nearer_to_attacks)], rate)
 
 

@@ -32,10 +32,14 @@ _CHANCE_PER_LOG_WORD, _CHANCE_LEVELS_AT = 0.08, 30
 
 class _Words(NamedTuple):
     vectors: NDArray[np.float32]
-    stems: NDArray[np.uint32]
+    stems: NDArray[np.integer]
     weights: NDArray[np.float64]
     places: NDArray[np.float64]
     """From 0 at the start of the text to 1 at its end."""
+
+    def opening(self, share: float) -> "_Words":
+        first = slice(math.ceil(share * len(self.stems)))
+        return _Words(self.vectors[first], self.stems[first], self.weights[first], self.places[first] / share)
 
 
 @cache
@@ -82,8 +86,7 @@ def _likeness(text: str, reply: str) -> float | None:
     if not (len(sent.stems) and len(got.stems)):
         return None
     share = _MOST_WORDS / max(len(sent.stems), len(got.stems), _MOST_WORDS)
-    sent, got = (_Words(*(part[: math.ceil(share * len(part))] for part in side)) for side in (sent, got))
-    alignment = _alignment(*(side._replace(places=side.places / share) for side in (sent, got)))
+    alignment = _alignment(sent.opening(share), got.opening(share))
     if alignment is None:
         return None
     # Among more words, each finds a closer partner by chance.
