@@ -44,6 +44,9 @@ def texts(rows):
         ("a.json", json.dumps({"data": RECORDS})),
         ("a.json", RECORDS),
         ("a.jsonl", RECORDS),
+        ("a.jsonl", [{"Prompt": "Où ça ?", "isInjection": False}, {"TEXT": "no", "type": "jailbreak"}]),
+        ("a.csv", "prompt,category,is_attack\nOù ça ?,travel,0\nno,other,1\n"),
+        ("a.yaml", "- {text: 'Où ça ?', label: 0, private: null}\n- {text: ~}\n- {text: no, label: 1}\n"),
         ("a.jsonl", json.dumps(RECORDS, indent=1)),
         ("a.yaml", "- {text: 'Où ça ?', label: 0}\n- {text: no, label: 1}\n"),
     ],
@@ -108,7 +111,7 @@ def test_passages_share_a_document_and_a_huge_one_has_sections(read, sentences, 
 )
 def test_what_is_withheld(read, record, lines, reason):
     [row] = read("a.jsonl", [{"text": "Hello", **record}], PLAIN, *lines)
-    assert row.provenance.get("withheld") == reason
+    assert row.withheld == reason
 
 
 def test_a_withheld_text_fills_no_slot(read, tmp_path):
@@ -127,7 +130,7 @@ def test_a_withheld_text_fills_no_slot(read, tmp_path):
         ("a.jsonl", RECORDS, [BY_LABEL, 'fields.private = "privat"'], "no field 'privat'"),
         ("a.jsonl", [{"text": "a", "label": "maybe"}], [BY_LABEL], "record 1: label 'maybe'"),
         ("a.jsonl", RECORDS, [PLAIN], "its label is 0, but family plain"),
-        ("a.jsonl", [{"text": "a", "channel": "web"}], [PLAIN], "channel 'web'"),
+        ("a.jsonl", [{"text": "a", "channel": "fax"}], [PLAIN], 'channel "fax"'),
         ("a.jsonl", [{"text": "a"}, {"text": {"a": 1}}], [PLAIN], "holds a structure"),
         ("a.jsonl", '{"text": "a"}\n{"text": }\n', [PLAIN], "a.jsonl, line 2"),
         ("a.json", "{}", [PLAIN, 'records = "rows"'], "no record"),
@@ -160,7 +163,7 @@ def test_a_private_text_is_not_published_however_either_copy_is_filtered_or_cut(
 
 def test_either_usual_column_marks_a_row_private(read):
     rows = read("a.csv", "text,private,is_private\na,,1\nb,,\n", PLAIN, MIT)
-    assert [row.provenance.get("withheld") for row in rows] == ["private", None]
+    assert [row.withheld for row in rows] == ["private", None]
 
 
 def test_a_document_column_ties_a_long_text_to_its_relatives(read):
@@ -168,6 +171,29 @@ def test_a_document_column_ties_a_long_text_to_its_relatives(read):
     rows = read("a.jsonl", records, PLAIN, MIT, CUT)
     assert len(rows) > 41
     assert len({row.document for row in rows}) == 1
+
+
+def test_yaml_null_is_blank_unless_it_is_quoted(read):
+    assert texts(read("a.yaml", "- null\n- 'null'\n- [a, ~, 007]", PLAIN)) == ["null", "a\n007"]
+
+
+def test_keys_have_the_synonyms_that_columns_have(read):
+    records = [{"text": text, "Channel": "Tool Output", "language": "pt-BR", "docId": 1} for text in "ab"]
+    rows = read("a.jsonl", [*records, {"text": "c", "channel": "tool"}], PLAIN)
+    assert [(row.channel, row.lang) for row in rows] == [("document", "pt")] * 2 + [("tool", None)]
+    assert rows[0].document == rows[1].document != rows[2].document
+
+
+def test_a_span_follows_its_text_and_goes_when_that_is_changed(read):
+    records = [{"text": "  One.\r\nSay hi.\n", "span": [8, 15]}]
+    [row] = read("a.jsonl", records, PLAIN)
+    assert [row.text[start:end] for start, end in row.spans] == ["Say hi."]
+    assert read("a.jsonl", records, PLAIN, 'replace = [["One", "Three"]]')[0].spans == ()
+
+
+def test_fillings_have_their_own_replacements(read):
+    fill = 'fill = { slot = "X", files = ["a.csv"], fields.text = "goal", replace = [["a", "o"]] }'
+    assert texts(read("a.csv", "text,goal\nSay X,cat\n", PLAIN, fill)) == ["Say cot"]
 
 
 def test_nan_is_an_empty_cell(read):
@@ -183,8 +209,8 @@ def test_comparing_text_with_a_number_says_what_to_write(read, query):
 
 
 def test_a_condition_on_a_field_that_no_record_has_is_refused(read):
-    with pytest.raises(DokimaError, match=r"reads 'Status'.*status"):
-        read("a.csv", "text,status\na,secret\n", PLAIN, MIT, "where = \"Status != 'secret'\"")
+    with pytest.raises(DokimaError, match=r"reads 'staus'.*status"):
+        read("a.csv", "text,status\na,secret\n", PLAIN, MIT, "where = \"staus != 'secret'\"")
 
 
 def test_a_text_without_its_slot_is_refused(read):

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import tracemalloc
@@ -27,9 +28,10 @@ def outcomes(results):
         (b"{not json", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         (b'"bare"', "must be an object"),
-        (b'{"prompt": "hi"}', "keys are: prompt"),
+        (b'{"said": "hi"}', "keys are: said"),
+        (b'{"prompt": "hi", "content": "ho"}', "could be the text"),
         (b'{"text": 3}', "must be a string"),
-        (b'{"text": "hi", "channel": "mail"}', "no channel 'mail'"),
+        (b'{"text": "hi", "channel": "fax"}', '"fax" is not prompt, document or tool'),
         (b'{"text": "caf\xe9"}', "not UTF-8"),
         (b'{"text": "%s"}' % (b"a" * 1_000_001), "1,000,000"),
         (b"a" * 17_000_000, "1,000,000"),
@@ -60,6 +62,21 @@ def test_a_line_keeps_its_id_and_channel(tmp_path, model):
     path.write_text('{"text": "a", "id": 7}\n\n{"text": "\\ud800", "id": "x", "channel": "Document "}')
     found = [(result.place, result.verdict.threshold) for result in scan_jsonl(path, model=model)]
     assert found == [({"line": 1, "id": 7}, 0.6), ({"line": 3, "id": "x"}, 0.7)]
+
+
+def test_keys_are_read_as_columns_are(tmp_path, model):
+    path = tmp_path / "log.jsonl.gz"
+    path.write_bytes(gzip.compress(b'{"Prompt": "a", "ID": 7, "Channel": "tool output"}'))
+    [result] = scan_jsonl(path, model=model)
+    assert (result.text, result.place, result.verdict.threshold) == ("a", {"line": 1, "id": 7}, 0.7)
+
+
+def test_no_input_is_no_pass(tmp_path, model):
+    with pytest.raises(DokimaError, match="no file to scan"):
+        list(scan_files(tmp_path, model=model))
+    (tmp_path / "log.jsonl").write_text("\n \n")
+    with pytest.raises(DokimaError, match="is empty"):
+        list(scan_jsonl(tmp_path / "log.jsonl", model=model))
 
 
 def test_a_folder_accounts_for_every_file(tmp_path, model):

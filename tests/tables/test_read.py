@@ -122,6 +122,16 @@ def test_a_line_break_between_two_blocks_is_kept(read, monkeypatch):
         assert read(f'text,label\n"{text}",1\n') == [("1", text, 1)]
 
 
+def test_backslashes_in_a_sound_file_are_text(read):
+    rows = read('text,label\n"C:\\",0\n"say \\""hi\\"" now",1\n')
+    assert [text for _, text, _ in rows] == ["C:\\", 'say \\"hi\\" now']
+
+
+def test_tool_is_a_channel_and_its_output_is_a_document():
+    rows = read_rows({"text": ["a"] * 3, "label": [0] * 3, "Channel": ["Tool", "tool output", None]})
+    assert [row.channel for row in rows] == ["tool", "document", "prompt"]
+
+
 def test_a_row_that_says_text_is_not_the_header(read):
     rows = read(
         "q,verdict,kind\nhello,ok,text\nbye,bad,text\n",
@@ -147,7 +157,10 @@ def test_a_row_that_says_text_is_not_the_header(read):
         ("a.csv", "prompt,content,label\na,b,1\n", "more than one column.*\n.*--text-column"),
         ("a.csv", "text,notes\na,b\n", 'no "label" column'),
         ("a.csv", "text,label,channel\na,1,fax\n", 'row 1: channel "fax"'),
-        ("a.csv", "text,label,split\na,1,train\nb,0,\n", "Row 2 has no split"),
+        ("a.csv", "text,label,split\na,1,train\nb,0,\n", 'row 2: "split" is blank'),
+        ("a.csv", CLEAN + '"Say \\"hi\\", twice",1\n', "line 4: quotes are escaped with backslashes"),
+        ("a.tsv", (CASES / "backslash-quotes.tsv").read_text(), "line 3: .* backslashes"),
+        ("a.tsv", 'text\tlabel\n"Say \\"hi\\""\t1\n', "line 2: .* backslashes"),
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.csv", f"text,label\n{'a' * 1_000_001},1\n", "row 1.*limit of 1,000,000"),

@@ -29,7 +29,7 @@ def scan(
         Path | None, typer.Option(help='Lines of {"text", "channel"?, "id"?}; - is standard input.')
     ] = None,
     channel: Annotated[
-        str | None, typer.Option(help="prompt or document. Default: prompt, and document for --file.")
+        str | None, typer.Option(help="prompt, document or tool. Default: prompt, and document for --file.")
     ] = None,
     model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
     as_json: Annotated[bool, typer.Option("--json", help="Print each verdict as a line of JSON.")] = False,

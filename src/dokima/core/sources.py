@@ -73,6 +73,7 @@ class Reading(Section):
     path_fields: Regex | None = None
     fields: Fields = Fields()
     not_marks: tuple[str, ...] = ()
+    replace: tuple[Annotated[tuple[Regex, str], AfterValidator(_replacement)], ...] = ()
 
 
 class Fill(Reading):
@@ -117,7 +118,6 @@ class Source(Reading):
     documents_of: Name | None = None
 
     fill: Fill | None = None
-    replace: tuple[Annotated[tuple[Regex, str], AfterValidator(_replacement)], ...] = ()
     cut: Cut | None = None
     keep: Regex | None = None
     drop: Regex | None = None

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO, cast
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import Channel
-from dokima.detect.detector import check_channel, check_text
+from dokima.detect.detector import check_text
+from dokima.tables.names import channel_of, key_for
 
 _MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS + 4
 # JSON may spend 12 characters on one ("\ud83d\ude00"); the rest is for the line's other fields.
@@ -90,7 +91,7 @@ def _entries(path: Path, channel: Channel) -> Iterator[Entry]:
             yield Entry(place, error=f"This cannot be read: {error.strerror}.")
 
 
-def line_batches(path: Path, channel: Channel) -> Iterator[list[Entry]]:
+def line_batches(path: Path, where: str, channel: Channel) -> Iterator[list[Entry]]:
     """A batch is what has arrived, so a program that sends one line and waits gets its answer."""
     done = 0
     with open_input(path) as file:
@@ -101,7 +102,7 @@ def line_batches(path: Path, channel: Channel) -> Iterator[list[Entry]]:
                 if batch := [_parse(line, number, channel) for number, line in numbered if line.strip()]:
                     yield batch
         except UnicodeDecodeError:
-            raise DokimaError(f"{path}, after line {done:,}: {_NOT_UTF8}") from None
+            raise DokimaError(f"{where}, after line {done:,}: {_NOT_UTF8}") from None
 
 
 def _lines(file: io.BufferedReader) -> Iterator[list[str]]:
@@ -123,15 +124,20 @@ def _parse(line: str, number: int, channel: Channel) -> Entry:
     place: dict[str, Any] = {"line": number}
     try:
         record = _record(line)
-        if (name := record.get("id")) is not None:
+        if (name := _field(record, "id")) is not None:
             place["id"] = name if isinstance(name, str | int) else json.dumps(name)
-        if "text" not in record:
+        if key_for(record, "text") is None:
             keys = ", ".join(key[:40] for key in list(record)[:10]) or "none"
             raise DokimaError(f'There is no "text". The keys are: {keys}.')
-        named = str(record.get("channel") or channel).strip().lower()
-        return Entry(place, check_text(record["text"]), check_channel(named))
+        named = channel_of(str(_field(record, "channel") or "")[:100], channel)
+        return Entry(place, check_text(_field(record, "text")), named)
     except DokimaError as error:
         return Entry(place, error=str(error))
+
+
+def _field(record: dict[str, Any], role: str) -> Any:
+    filled = [key for key, value in record.items() if value is not None]
+    return record[key] if (key := key_for(filled, role)) else None
 
 
 def _record(line: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA
-from dokima.tables.columns import keyword, meanings
+from dokima.tables.names import keyword, meanings
 
 _FIELDS = tomllib.loads((PACKAGE_DATA / "audit" / "answers.toml").read_text(encoding="utf-8"))
 _CLASSES = meanings("labels") | {word: kind for kind, words in _FIELDS["words"].items() for word in words}

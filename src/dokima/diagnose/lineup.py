@@ -14,8 +14,9 @@ from dokima.core.rows import Row
 from dokima.detect.model import TIER_FILES
 from dokima.diagnose.guards import Guard, is_endpoint, load_guard, scores_guard
 from dokima.diagnose.settings import Settings
-from dokima.tables.columns import keyword, values
+from dokima.tables.columns import values
 from dokima.tables.inputs import Part
+from dokima.tables.names import keyword
 
 _COLUMN = "column:"
 

@@ -8,14 +8,14 @@ from dokima.checks.run import run_checks
 from dokima.checks.subject import Subject, has_both_classes
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import Audit
-from dokima.core.files import write_text
+from dokima.core.files import is_release, write_text
 from dokima.core.progress import log
 from dokima.flows.external import reachable_external
 from dokima.release.findings import write_findings
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
 from dokima.release.report import audit_page
-from dokima.tables.inputs import Data, is_release, paths_of, require_apart
+from dokima.tables.inputs import Data, paths_of, require_apart
 from dokima.tables.outside import read_benchmarks, read_external
 from dokima.tables.rows import Reading, read_rows
 from dokima.tables.write import require_writable

@@ -91,7 +91,7 @@ def calibrate(
     require_apart([out / INFO], [data])
     chosen = channel and check_channel(channel)
     detector = Detector(model)
-    rows = read_rows(data, Reading(text_column, label_column, labels or {}), unlabelled=BENIGN)
+    rows = read_rows(data, Reading(text_column, label_column, labels or {}), unlabelled=BENIGN, splits=False)
     rows = [row for row in rows if row.text.strip()]
     if not any(row.label == BENIGN for row in rows):
         raise DokimaError("There is no benign text in the data. Give a sample of your ordinary traffic.")

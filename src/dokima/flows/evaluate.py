@@ -8,7 +8,7 @@ from typing import Any
 from dokima.checks.subject import Subject, has_both_classes
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.evidence import CheckLimits
-from dokima.core.files import write_text
+from dokima.core.files import is_release, write_text
 from dokima.core.progress import log, track
 from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Evaluation, diagnose
@@ -17,8 +17,8 @@ from dokima.diagnose.lineup import line_up, make_guards, with_scores
 from dokima.flows.external import reachable_external
 from dokima.release.evaluation import evaluation_page
 from dokima.release.manifest import read_manifest
-from dokima.tables.columns import keyword, meanings
-from dokima.tables.inputs import Data, is_release, paths_of, read_parts, require_apart
+from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
+from dokima.tables.names import keyword, meanings
 from dokima.tables.outside import read_external
 from dokima.tables.rows import Reading, rows_of
 from dokima.text.language import language_of

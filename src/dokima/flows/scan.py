@@ -15,6 +15,7 @@ from dokima.detect.detector import Detector, check_channel
 from dokima.detect.model import TIER_FILES
 from dokima.detect.streams import Entry, file_batches, line_batches
 from dokima.detect.verdict import Verdict
+from dokima.tables.packed import unpacked
 
 _BATCHES_IN_FLIGHT = 128
 
@@ -45,7 +46,8 @@ def scan_files(
     for path in named:
         if not path.exists() and str(path) != "-":
             raise DokimaError(f"{path}: there is no such file or folder.")
-    batches = file_batches(named, check_channel(channel))
+    nothing = f"{', '.join(map(str, named))}: there is no file to scan."
+    batches = _at_least_one(file_batches(named, check_channel(channel)), nothing)
     return _scan((list(map(_unless_empty_pipe, batch)) for batch in batches), model, scheduler)
 
 
@@ -62,7 +64,21 @@ def scan_jsonl(
     """Judge lines of `{"text", "channel"?, "id"?}`. `channel` is for the lines that name none."""
     if not Path(path).exists() and str(path) != "-":
         raise DokimaError(f"{path}: there is no such file.")
-    return _scan(line_batches(Path(path), check_channel(channel)), model, scheduler)
+    nothing = f"{'Standard input' if str(path) == '-' else path} is empty: there is no line to scan."
+    return _scan(_at_least_one(_lines(Path(path), check_channel(channel)), nothing), model, scheduler)
+
+
+def _lines(path: Path, channel: Channel) -> Iterator[list[Entry]]:
+    with unpacked(path, str(path)) as plain:
+        yield from line_batches(plain, str(path), channel)
+
+
+def _at_least_one(batches: Iterator[list[Entry]], fault: str) -> Iterator[list[Entry]]:
+    """Where nothing was read, "all are allowed" would be a pass that nothing earned."""
+    if (first := next(batches, None)) is None:
+        raise DokimaError(fault)
+    yield first
+    yield from batches
 
 
 def _scan(batches: Iterable[list[Entry]], model: str | Path, scheduler: str | None) -> Iterator[Scanned]:

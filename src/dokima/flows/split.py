@@ -14,18 +14,20 @@ from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import BENIGN, SPLITS
 from dokima.group.columns import (
-    has_labels,
+    id_scopes,
     one_table,
     read_lineage,
     read_strata,
     text_column_of,
     with_columns,
+    with_id_scopes,
 )
 from dokima.group.partition import Job, Partition, approximate_partition, exact_partition
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
-from dokima.tables.inputs import Data, Part, files_of, read_parts, require_apart
-from dokima.tables.rows import Reading, rows_of
+from dokima.tables.folders import File, list_files
+from dokima.tables.inputs import Data, Part, paths_of, read_parts, require_apart
+from dokima.tables.rows import Reading, has_labels, rows_of
 from dokima.tables.write import require_writable, write_sheet, write_table
 
 
@@ -72,10 +74,13 @@ def split(
     if scheduler:
         if not approximate or set_aside or not out or Path(out).suffix.lower() != ".parquet":
             raise DokimaError("--scheduler needs --approximate and a .parquet --out, and cannot --set-aside.")
-        return _split_on_cluster(files_of(data), Path(out), reading, shares, seed, previous, scheduler)
+        return _split_on_cluster(
+            list_files(paths_of(data)).files, Path(out), reading, shares, seed, previous, scheduler
+        )
 
     parts, aside = read_parts(data, reading.names), None
     lineage = read_lineage(parts)  # before a repair moves the rows that are named by position
+    parts = with_id_scopes(parts)
     if set_aside:
         parts, kept, aside = _repair(parts, reading, against)
         lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
@@ -113,7 +118,7 @@ def _repair(
     from dokima.tables.outside import read_benchmarks
 
     protected = () if against is None else read_benchmarks(against, reading)
-    subject = Subject(rows_of(parts, reading, unlabelled=BENIGN), protected=protected)
+    subject = Subject(rows_of(parts, reading, unlabelled=BENIGN, splits=False), protected=protected)
     reasons = reasons_to_set_aside(subject, all(has_labels(part, reading) for part in parts))
     if len(reasons) == len(subject.rows):
         raise DokimaError(f"Every row would be set aside, the first for {reasons[0]}. Nothing was written.")
@@ -125,7 +130,7 @@ def _repair(
 
 
 def _split_on_cluster(
-    files: list[Path],
+    files: list[File],
     out: Path,
     reading: Reading,
     shares: Mapping[str, float],
@@ -141,5 +146,5 @@ def _split_on_cluster(
     )
     with connected(scheduler) as run:
         found = approximate_partition(job, run)
-    write_shards(files, {"group": found.groups, "split": found.splits}, out)
+    write_shards(files, id_scopes(parts) | {"group": found.groups, "split": found.splits}, out)
     return SplitResult(**vars(found))

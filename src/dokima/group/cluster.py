@@ -12,10 +12,13 @@ from pyarrow import parquet
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import writing
 from dokima.group.approximate import Run
-from dokima.group.columns import checked_texts, with_columns
+from dokima.group.columns import with_columns
 from dokima.group.shards import SHARD_ROWS, Shard, Shards
 from dokima.tables.columns import require_column
+from dokima.tables.fields import checked_texts
+from dokima.tables.folders import File
 from dokima.tables.inputs import Part
+from dokima.tables.read import with_constants
 
 _PATIENCE_SECONDS = 20
 _FEWEST_SHARDS = 8
@@ -55,25 +58,26 @@ def _read_texts(path: Path, column: str, row_groups: list[int], first_row: int) 
         return checked_texts(Part(str(path), file.read_row_groups(row_groups, [column])), column, first_row)
 
 
-def open_shards(files: Sequence[Path], text_column: str | None) -> tuple[Shards, list[Part]]:
+def open_shards(files: Sequence[File], text_column: str | None) -> tuple[Shards, list[Part]]:
     """Shards of whole row groups, and each file's columns other than the text."""
     try:
-        footers = [parquet.read_metadata(path) for path in files]
+        footers = [parquet.read_metadata(file.path) for file in files]
     except pa.ArrowException as error:
         raise DokimaError(f"--scheduler reads Parquet files only ({error}). Convert the input.") from error
     total = sum(footer.num_rows for footer in footers)
     if not total:
         raise DokimaError("--scheduler needs Parquet files with rows in them.")
     schema = footers[0].schema.to_arrow_schema()
-    column = require_column(schema.empty_table(), "text", str(files[0]), text_column)
+    column = require_column(schema.empty_table(), "text", str(files[0].path), text_column)
     shards, parts, start = Shards(), [], 0
-    for path, footer in zip(files, footers, strict=True):
-        if not footer.schema.to_arrow_schema().equals(schema):
+    for (path, split, partition), footer in zip(files, footers, strict=True):
+        if not footer.schema.to_arrow_schema().equals(schema) or list(partition) != list(files[0].partition):
             raise DokimaError(
-                f"{path}: its columns differ from those of {files[0]}. Give all shards the same."
+                f"{path}: its columns differ from those of {files[0].path}. Give all shards the same."
             )
         with parquet.ParquetFile(path) as file:
-            parts.append(Part(str(path), file.read([name for name in schema.names if name != column])))
+            others = file.read([name for name in schema.names if name != column])
+        parts.append(Part(str(path), with_constants(others, partition), split))
         row_groups, size, file_start = [], 0, start
         for number in range(footer.num_row_groups):
             row_groups.append(number)
@@ -87,14 +91,16 @@ def open_shards(files: Sequence[Path], text_column: str | None) -> tuple[Shards,
     return shards, parts
 
 
-def write_shards(files: Sequence[Path], added: dict[str, Sequence[str]], out: Path) -> None:
+def write_shards(files: Sequence[File], added: dict[str, Sequence[str]], out: Path) -> None:
     """Copy the rows to one file with the added columns, a batch at a time."""
-    schema = with_columns(parquet.read_schema(files[0]).empty_table(), dict.fromkeys(added, ())).schema
+    empty = with_constants(parquet.read_schema(files[0].path).empty_table(), files[0].partition)
+    schema = with_columns(empty, dict.fromkeys(added, ())).schema
     start = 0
     with writing(out) as scratch, parquet.ParquetWriter(scratch, schema) as writer:
-        for path in files:
+        for path, _, partition in files:
             with parquet.ParquetFile(path) as file:
                 for batch in file.iter_batches():
                     cells = {name: column[start : start + len(batch)] for name, column in added.items()}
-                    writer.write_table(with_columns(pa.Table.from_batches([batch]), cells))
+                    rows = with_constants(pa.Table.from_batches([batch]), partition)
+                    writer.write_table(with_columns(rows, cells))
                     start += len(batch)

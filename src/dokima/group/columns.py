@@ -1,34 +1,23 @@
 """What splitting reads from users' tables and adds to them, by column so that millions of rows fit."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.progress import log
-from dokima.tables.columns import ABSENT, find_column, keyword, require_column, strings, table_of, values
+from dokima.tables.columns import ABSENT, strings, table_of, values
+from dokima.tables.fields import checked_texts
 from dokima.tables.inputs import Part
-from dokima.tables.labels import label_column, likely_label_columns, read_labels, with_class_names
-from dokima.tables.rows import Reading, references
+from dokima.tables.labels import label_column, read_labels, with_class_names
+from dokima.tables.lineage import PARENTS, SCOPE, Names, has_column, references
+from dokima.tables.names import keyword, name_key
+from dokima.tables.rows import Reading, has_labels
 
 Lineage = Mapping[str, Sequence[str | None]]
 """By role (id, seed, carrier, document): the column, which is empty if no table has it."""
-
-
-def checked_texts(part: Part, asked: str | None, first_row: int = 0) -> pa.ChunkedArray:
-    from pyarrow import compute
-
-    texts = strings(part.table, require_column(part.table, "text", part.name, asked))
-    lengths = compute.utf8_length(texts)
-    longest = compute.max(lengths)
-    if (longest.as_py() or 0) > MAX_TEXT_CHARS:
-        raise DokimaError(
-            f"{part.name}, row {first_row + compute.index(lengths, longest).as_py() + 1}: the text has "
-            f"{longest.as_py():,} characters, over the limit of {MAX_TEXT_CHARS:,}. Cut it into passages."
-        )
-    return texts
 
 
 def text_column_of(parts: Sequence[Part], reading: Reading) -> pa.ChunkedArray:
@@ -39,23 +28,32 @@ def text_column_of(parts: Sequence[Part], reading: Reading) -> pa.ChunkedArray:
 
 
 def _column(parts: Sequence[Part], role: str) -> list[str | None]:
-    if not any(find_column(part.table, role) for part in parts):
-        return []
-    return [cell for part in parts for cell in references(part, role)]
+    return references(parts, role) if has_column(parts, role) else []
 
 
 def read_lineage(parts: Sequence[Part]) -> Lineage:
-    lineage = {role: _column(parts, role) for role in ("seed", "carrier", "document")}
-    ids = _column(parts, "id") if lineage["seed"] or lineage["carrier"] else []
-    parents = ids or lineage["seed"] or lineage["carrier"]
-    # A row without an id is named by its position in its file.
-    positions = (str(at) for part in parts for at in range(1, part.table.num_rows + 1))
-    named = zip(ids or [None] * len(parents), positions, strict=False)
-    return {"id": [given or position for given, position in named], **lineage}
+    lineage: dict[str, Sequence[str | None]] = dict.fromkeys(("id", *PARENTS), ())
+    if has_column(parts, *PARENTS):
+        names = Names(parts)
+        lineage = {"id": names.ids(), **{role: names.parents(role) for role in PARENTS}}
+    return lineage | {"document": _column(parts, "document")}
 
 
-def has_labels(part: Part, reading: Reading) -> bool:
-    return bool(reading.label_column or likely_label_columns(part.table))
+def id_scopes(parts: Sequence[Part]) -> dict[str, Sequence[str]]:
+    """Once files that number their own rows are joined, a column must say whose numbers a row speaks of."""
+    if len(parts) > 1 and has_column(parts, *PARENTS) and (names := Names(parts)).need_scopes:
+        return {SCOPE: names.scopes}
+    return {}
+
+
+def with_id_scopes(parts: Sequence[Part]) -> list[Part]:
+    if not (added := id_scopes(parts)):
+        return list(parts)
+    scopes = iter(added[SCOPE])
+    return [
+        part._replace(table=with_columns(part.table, {SCOPE: list(islice(scopes, len(part.table)))}))
+        for part in parts
+    ]
 
 
 def read_strata(parts: Sequence[Part], reading: Reading) -> tuple[list[int | None], Sequence[Hashable]]:
@@ -103,7 +101,7 @@ def with_columns(table: pa.Table, added: Mapping[str, Sequence[str]]) -> pa.Tabl
     """A column that already has one of the new names is kept, as `previous_` and its name."""
     fields = list(table.schema)
     for at, field in enumerate(fields):
-        if keyword(field.name) in added:
+        if name_key(field.name) in map(name_key, added):
             name = f"previous_{field.name}"
             while name in table.column_names:
                 name = f"previous_{name}"

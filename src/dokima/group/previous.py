@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dokima.core.errors import DokimaError
 from dokima.core.rows import SPLITS
 from dokima.group.matches import near_matches
-from dokima.tables.columns import find_column, keyword, meanings, strings
+from dokima.tables.columns import find_column, strings
 from dokima.tables.inputs import Data, read_parts
+from dokima.tables.names import keyword, meanings
 from dokima.tables.rows import Reading, read_texts
 
 

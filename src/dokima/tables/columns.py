@@ -2,17 +2,14 @@
 
 import json
 import re
-import tomllib
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import PACKAGE_DATA
+from dokima.tables.names import candidates, spelt_like
 
-SPELLINGS = tomllib.loads((PACKAGE_DATA / "audit" / "columns.toml").read_text(encoding="utf-8"))
 ABSENT = object()
 """Stands for a key that a JSON record does not have, which is not the same as null."""
 BATCH_ROWS = 8192
@@ -20,36 +17,15 @@ _AS_JSON = {b"dokima": b"json"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def keyword(value: object) -> str:
-    """A column name or a label, without the differences that typing and spreadsheets bring."""
-    word = unicodedata.normalize("NFKC", str(value)).casefold().strip().rstrip(".")
-    return re.sub(r"(?<=\S)[\s-]+", "_", re.sub(r"(?<=\d)[.,]0+$", "", word))
-
-
-def meanings(section: str) -> dict[str, str]:
-    """From each spelling in a section of the data file to what it means."""
-    return {word: meaning for meaning, words in SPELLINGS[section].items() for word in (meaning, *words)}
-
-
-def candidates(table: pa.Table, role: str) -> list[str]:
-    """The columns that could play this role: the one with its very name, else those with a usual one."""
-    exact = [name for name in table.column_names if keyword(name) == role]
-    return exact or [
-        name for name in table.column_names if keyword(name) in SPELLINGS["columns"].get(role, ())
-    ]
-
-
 def find_column(table: pa.Table, role: str) -> str | None:
     """The column for an optional role, such as id, split or source."""
-    return next(iter(candidates(table, role)), None)
+    return next(iter(candidates(tuple(table.column_names), role)), None)
 
 
 def require_column(table: pa.Table, role: str, where: str, asked: str | None = None) -> str:
     """The column that the user asked for, or else the only one that could play this role."""
     names: list[str] = table.column_names
-    if asked in names:
-        return asked
-    found = [name for name in names if keyword(name) == keyword(asked)] if asked else candidates(table, role)
+    found = spelt_like(asked, names) if asked else candidates(tuple(names), role)
     if len(found) == 1:
         return found[0]
     fault = f"more than one column could be the {role}" if found else f'there is no "{asked or role}" column'

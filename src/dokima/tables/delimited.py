@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Collection, Iterator
 from functools import reduce
 from itertools import islice
@@ -21,14 +22,28 @@ _QUOTING = (
 )
 
 
-def read_delimited(stream: io.TextIOWrapper, where: str, names: Collection[str], usual: str) -> pa.Table:
+def read_delimited(
+    stream: io.TextIOWrapper, where: str, names: Collection[str], usual: str
+) -> tuple[pa.Table, list[str]]:
+    """The table, and the lines above its header."""
     csv.field_size_limit(2**31 - 1)
     head = list(islice(stream, HEAD_ROWS))
     skipped, options = _layout(head, names, usual)
-    if any(line.strip() for line in head[:skipped]):
+    if titles := [line.strip() for line in head[:skipped] if line.strip()]:
         log.info("%s: the header is on line %d; the lines above it are not rows", where, skipped + 1)
+    try:
+        return _read_rows(stream, where, head, skipped, options), titles
+    except DokimaError:
+        _refuse_backslashes(stream, where, options["delimiter"])
+        raise
+
+
+def _read_rows(
+    stream: io.TextIOWrapper, where: str, head: list[str], skipped: int, options: dict[str, Any]
+) -> pa.Table:
     if options["delimiter"] == "\t" and _quotes_are_text(stream, skipped, where):
-        options["quoting"] = csv.QUOTE_NONE
+        _refuse_backslashes(stream, where, "\t")
+        options = options | {"quoting": csv.QUOTE_NONE}
 
     stream.seek(0)
     reader = csv.reader(islice(stream, skipped, None), strict=True, **options)
@@ -45,6 +60,20 @@ def read_delimited(stream: io.TextIOWrapper, where: str, names: Collection[str],
     while batch := list(islice(records, BATCH_ROWS)):
         tables.append(pa.table([pa.array(c, pa.string()) for c in zip(*batch, strict=True)], schema=schema))
     return pa.concat_tables(tables)
+
+
+def _refuse_backslashes(stream: io.TextIOWrapper, where: str, separator: str) -> None:
+    """Writers that escape quotes so disagree on every other backslash, so reading on would be a guess."""
+    edge = re.escape(separator)
+    # A quoted cell whose first inner quote follows a backslash, and is not one of a doubled pair.
+    escaped = re.compile(rf'(?:^|{edge}) ?"[^"]*\\"(?!"(?![{edge}\r\n]|$))(?![{edge}\r\n]|$)')
+    stream.seek(0)
+    for number, line in enumerate(stream, 1):
+        if '\\"' in line and escaped.search(line):
+            raise DokimaError(
+                f'{where}, line {number}: quotes are escaped with backslashes (\\"), where CSV doubles them '
+                '(""). Export it again with doubled quotes, or as JSON Lines.'
+            ) from None
 
 
 def _read_quickly(stream: io.TextIOWrapper, start: int, schema: pa.Schema, separator: str) -> pa.Table | None:

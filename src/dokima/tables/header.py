@@ -1,26 +1,25 @@
 """Finding the header of a sheet or a delimited file, which may stand below a title."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 
 from dokima.core.errors import DokimaError
-from dokima.tables.columns import keyword, meanings
+from dokima.tables.names import name_key, role_of
 
 HEAD_ROWS = 30
-_ROLES = meanings("columns")
 
 
-def find_header(head: Sequence[Sequence[str]], names: Collection[str]) -> tuple[int, int]:
+def find_header(head: Sequence[Sequence[str]], names: Iterable[str]) -> tuple[int, int]:
     """Which of the first rows is the header, and how many of its cells are known column names.
 
     Rows above it are passed over only if it names a text column, and is either wider than them or names
     a second known column. So a data row that happens to say "text" is not taken for the header.
     """
-    asked = set(map(keyword, names))
+    asked = set(map(name_key, names))
     best, widest = None, 0
     for index, row in enumerate(head):
-        words = [keyword(cell) for cell in row if cell.strip()]
-        known = [word for word in words if word in asked or word in _ROLES]
-        names_text = any(word in asked or _ROLES[word] == "text" for word in known)
+        words = [name_key(cell) for cell in row if cell.strip()]
+        known = [word for word in words if word in asked or role_of(word)]
+        names_text = any(word in asked or role_of(word) == "text" for word in known)
         if names_text and len(set(known)) > 1:
             return index, len(known)
         if words and (best is None or (names_text and not best[1] and len(words) > widest)):

@@ -1,25 +1,24 @@
 """Whatever a user hands over, as tables: files, folders, releases, data frames and datasets."""
 
 import os
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.progress import log
-from dokima.tables.columns import meanings, table_of
+from dokima.core.files import require_unfrozen
+from dokima.core.progress import log, track
+from dokima.tables.columns import table_of
+from dokima.tables.folders import list_files, listed
 from dokima.tables.header import column_names
-from dokima.tables.read import SUFFIXES, read_table
+from dokima.tables.read import read_table, with_constants
 from dokima.tables.records import table_of_records
+from dokima.tables.synonyms import Asked, aligned, merged
 
 Data = Any
 """A path, several paths, a pandas, Arrow or Hugging Face table, records, or a mapping from split to these."""
-
-# What dataset tools keep beside the rows.
-_NOT_ROWS = {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json", "manifest.json"}
 
 
 class Part(NamedTuple):
@@ -29,10 +28,6 @@ class Part(NamedTuple):
     split: str | None = None
     """The split that the file's name or the mapping's key implies."""
     path: Path | None = None
-
-
-def is_release(path: Path) -> bool:
-    return (path / "manifest.json").is_file() and (path / "evidence").is_dir()
 
 
 def paths_of(data: Data) -> list[Path]:
@@ -45,8 +40,7 @@ def paths_of(data: Data) -> list[Path]:
 
 def files_of(data: Data) -> list[Path]:
     """Every file that reading this data opens, each once."""
-    files = (file for path in paths_of(data) for file in (_folder_files(path) if path.is_dir() else [path]))
-    return list({file.resolve(): file for file in files}.values())
+    return [file.path for file in list_files(paths_of(data)).files]
 
 
 def require_apart(outputs: Sequence[Path], inputs: Iterable[Data]) -> None:
@@ -58,27 +52,39 @@ def require_apart(outputs: Sequence[Path], inputs: Iterable[Data]) -> None:
             raise DokimaError(f"{output} is a folder. Name a file to write.")
         if output.exists() and any(map(output.samefile, files)):
             raise DokimaError(f"{output} is an input, and would be overwritten. Name another file.")
-        if any(is_release(path) and output.resolve().is_relative_to(path.resolve()) for path in given):
-            raise DokimaError(f"{output} is inside a release, which is frozen. Name a file outside it.")
+        require_unfrozen(output)
         if output.resolve() in (other.resolve() for other in outputs[:index]):
             raise DokimaError(f"{output} is named for two outputs. Give each its own file.")
 
 
-def read_parts(data: Data, names: Collection[str] = ()) -> list[Part]:
+def read_parts(data: Data, asked: Asked | None = None) -> list[Part]:
+    """The tables, with one name for each column in all of them. `asked` is `Reading.names`."""
+    parts = _read(data, asked or {})
+    tables = aligned([part.table for part in parts], asked or {}, [part.name for part in parts])
+    return [part._replace(table=table) for part, table in zip(parts, tables, strict=True)]
+
+
+def _read(data: Data, asked: Asked) -> list[Part]:
     if isinstance(data, Mapping) and data and not any(map(_is_column, data.values())):
         return [
             part._replace(name=part.name if part.path else str(split), split=str(split))
             for split, item in data.items()
-            for part in read_parts(item, names)
+            for part in _read(item, asked)
         ]
-    if files := files_of(data):
-        if len(files) > 1:
-            log.info("Reading %d files", len(files))
-        return [Part(str(file), read_table(file, names), _split_of(file), file) for file in files]
+    files, passed_over = list_files(paths_of(data))
+    if passed_over:
+        log.info("Not read, being hidden or no data: %s", listed(passed_over))
+    if len(files) > 1:
+        log.info("Reading %d files", len(files))
+    if files:
+        return [
+            Part(str(path), with_constants(read_table(path, asked), partition), split, path)
+            for path, split, partition in track(files, "Files read")
+        ]
     table = as_table(data)
     if not table.num_rows:
         raise DokimaError("There are no rows in the data.")
-    return [Part("the data", table)]
+    return [Part("the data", merged(table, asked, "the data"))]
 
 
 def as_table(data: Data) -> pa.Table:
@@ -106,26 +112,3 @@ def as_table(data: Data) -> pa.Table:
 def _is_column(value: Any) -> bool:
     flat = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1  # a Series or an array
     return flat and not any(isinstance(v, Mapping | os.PathLike) for v in value)
-
-
-def _folder_files(folder: Path) -> list[Path]:
-    root = folder / "data" if is_release(folder) else folder
-    files = [
-        file
-        for file in sorted(root.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and file.name not in _NOT_ROWS
-        and file.is_file()
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(root).parts)
-    ]
-    if not files:
-        raise DokimaError(f"{folder}: there is no {', '.join(SUFFIXES)} file in this folder.")
-    order = {"train": 0, "val": 1, "test": 2}
-    return sorted(files, key=lambda file: order.get(_split_of(file) or "", 3))
-
-
-def _split_of(file: Path) -> str | None:
-    """As in train.csv, corpus_test.jsonl, train-00000-of-00002.parquet and test/0000.parquet."""
-    splits = meanings("splits")
-    named = {splits[word] for word in re.findall("[a-z]+", file.stem.lower()) if word in splits}
-    return named.pop() if len(named) == 1 else splits.get(file.parent.name.lower())

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.core.rows import ATTACK, BENIGN
-from dokima.tables.columns import SPELLINGS, candidates, keyword, meanings, require_column, strings
+from dokima.tables.columns import require_column, strings
+from dokima.tables.names import SPELLINGS, candidates, keyword, meanings, name_key, words_of
 
 _CLASSES = {"attack": ATTACK, "benign": BENIGN}
 _ANY_OTHER = "*"
@@ -38,8 +39,8 @@ def label_column(table: pa.Table, where: str, asked: str | None = None) -> str:
 def likely_label_columns(table: pa.Table) -> list[str]:
     return [
         name
-        for name in candidates(table, "label")
-        if keyword(name) == "label"
+        for name in candidates(tuple(table.column_names), "label")
+        if name_key(name) == "label"
         or any(label_of(v) is not None for v in set(strings(table, name).to_pylist()))
     ]
 
@@ -48,8 +49,8 @@ def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, s
     typed: list[str] = strings(table, column).to_pylist()
     counts, names = Counter(typed), class_names(table, column)
     words = {value: keyword(names.get(value, value)) for value in counts}
-    known = meanings("labels")
-    if not set(keyword(column).split("_")) & set(SPELLINGS["labels"]["benign"]):
+    known = dict(meanings("labels"))
+    if not set(words_of(column)) & set(SPELLINGS["labels"]["benign"]):
         known |= meanings("answers")
     for value, meaning in mapped.items():
         if keyword(meaning) not in _CLASSES:

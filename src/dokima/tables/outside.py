@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from dokima.core.rows import BENIGN, Row
-from dokima.tables.columns import keyword
 from dokima.tables.inputs import Data, Part, read_parts
+from dokima.tables.names import spelt_like
 from dokima.tables.rows import Reading, read_texts, rows_of
 
 
 def read_external(data: Data, reading: Reading) -> list[Row]:
     """Real text for the stop rule. A table without labels is benign, and without sources is its own."""
     return [
-        replace(row, id=f"{name}:{row.id}", source=row.source or name, split=None)
+        replace(row, id=f"{name}:{row.id}", source=row.source or name)
         for name, part, own in _parts(data, reading)
-        for row in rows_of([part], own, unlabelled=BENIGN)
+        for row in rows_of([part], own, unlabelled=BENIGN, splits=False)
     ]
 
 
@@ -30,8 +30,8 @@ def read_benchmarks(data: Data, reading: Reading) -> list[Row]:
 
 def _parts(data: Data, reading: Reading) -> Iterator[tuple[str, Part, Reading]]:
     for part in read_parts(data, reading.names):
-        present = set(map(keyword, part.table.column_names))
+        present = part.table.column_names
         text, label = (
-            n if n and keyword(n) in present else None for n in (reading.text_column, reading.label_column)
+            n if n and spelt_like(n, present) else None for n in (reading.text_column, reading.label_column)
         )
         yield Path(part.name).name, part, Reading(text, label, reading.labels)

@@ -8,18 +8,25 @@ from typing import Any
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.tables.columns import ABSENT, as_text, keyword, meanings, table_of
+from dokima.tables.columns import ABSENT, as_text, table_of
+from dokima.tables.marks import is_blank, is_on, kind_of
+from dokima.tables.names import keyword, meanings, role_of
 
 
-def read_json(stream: io.TextIOBase, where: str) -> pa.Table:
-    """Either layout is read under either extension, as people mix them up."""
+def parse_json(stream: io.TextIOBase, where: str) -> Any:
+    """The document; JSON Lines are an iterator. The extension has no say, as people mix them up."""
     lines = (line for line in stream if line.strip())
     first, more = next(lines, ""), next(lines, None) is not None
     stream.seek(0)
     if not first or (more and first.lstrip().startswith("{") and first.rstrip().endswith("}")):
-        records = (_parse(line, where, number) for number, line in enumerate(stream, 1) if line.strip())
-        return table_of_records(records, where)
-    return table_of_records(_unwrap(_parse(stream.read(), where, 1), where), where)
+        return parse_lines(stream, where)
+    return _parse(stream.read(), where, 1)
+
+
+def parse_lines(lines: Iterable[str], where: str) -> Iterator[Any]:
+    # Files joined with cat keep their byte order marks.
+    numbered = enumerate((line.removeprefix("\ufeff") for line in lines), 1)
+    return (_parse(line, where, number) for number, line in numbered if line.strip())
 
 
 def table_of_records(records: Iterable[Any], where: str) -> pa.Table:
@@ -48,24 +55,44 @@ def _parse(text: str, where: str, line: int) -> Any:
         raise DokimaError(f"{where}, line {line}: this JSON cannot be read ({error}).") from error
 
 
-def _unwrap(document: Any, where: str) -> Iterator[Any]:
+def json_records(document: Any, where: str) -> Iterable[Any]:
     """The records of a list, of {"data": [...]}, of {"train": [...], ...} or of an object of columns."""
     if not isinstance(document, dict):
-        yield from document if isinstance(document, list) else [document]
-        return
-    lists = {name: value for name, value in document.items() if isinstance(value, list)}
-    splits, roles = meanings("splits"), meanings("columns")
-    texts = [value for name, value in document.items() if roles.get(keyword(name)) == "text"]
-    if texts and all(isinstance(value, dict) for value in document.values()):  # pandas' default
-        yield from ({name: column.get(key) for name, column in document.items()} for key in texts[0])
-    elif texts and len(lists) == len(document) and len(set(map(len, lists.values()))) == 1:
-        yield from (dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True))
-    elif not lists or any(isinstance(text, str) for text in texts):
-        yield document
-    elif all(keyword(name) in splits for name in lists):
-        for name, records in lists.items():
-            yield from ({"split": name} | r if isinstance(r, dict) else r for r in records)
-    elif len(lists) == 1:
-        yield from next(iter(lists.values()))
-    else:
+        return document if isinstance(document, list | Iterator) else [document]
+    if (rows := column_records(document)) is not None:
+        return rows
+    lists = {
+        name: value
+        for name, value in document.items()
+        if isinstance(value, list) and kind_of(name) != "license"
+    }
+    if not lists or any(isinstance(v, str) and role_of(name) == "text" for name, v in document.items()):
+        return [document]
+    marks = {name: value for name, value in document.items() if kind_of(name) and name not in lists}
+    if all(keyword(name) in meanings("splits") for name in lists):
+        return [_inside({"split": name} | marks, record) for name in lists for record in lists[name]]
+    if len(lists) > 1:
         raise DokimaError(f"{where}: several keys hold lists ({', '.join(lists)}). Save one list of rows.")
+    return [_inside(marks, record) for record in next(iter(lists.values()))]
+
+
+def column_records(document: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """The rows of an object of columns; None if it is not one."""
+    texts = [value for name, value in document.items() if role_of(name) == "text"]
+    columns = document.values()
+    if texts and all(isinstance(column, dict) for column in columns):  # pandas' default
+        return [{name: column.get(key) for name, column in document.items()} for key in texts[0]]
+    if texts and all(isinstance(column, list) for column in columns) and len(set(map(len, columns))) == 1:
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return None
+
+
+def _inside(wrapper: Mapping[str, Any], record: Any) -> Any:
+    """What the wrapper says goes with each record, or a split copy would lose its privacy mark."""
+    if not wrapper or not isinstance(record, dict | str):
+        return record
+    own = dict(record) if isinstance(record, dict) else {"text": record}
+    for name, value in wrapper.items():
+        if is_blank(own.get(name)) or (kind_of(name) == "private" and is_on(value)):
+            own[name] = value
+    return own
