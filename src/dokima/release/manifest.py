@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final, Literal
@@ -14,6 +14,7 @@ from dokima.core.blueprint import Blueprint
 from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckLimits
+from dokima.core.rows import Row
 from dokima.core.sources import Source
 from dokima.core.sweep import Gates, Sweep
 from dokima.corpus.licences import OBLIGATIONS, licence_names
@@ -73,9 +74,8 @@ def without_paths(source: Source) -> Source:
     return source
 
 
-def _account(source: Source, corpus: Corpus, store: Store) -> SourceAccount:
+def _account(source: Source, published: Sequence[Row], corpus: Corpus, store: Store) -> SourceAccount:
     tally = corpus.tally.sources[source.name]
-    published = [row for row in corpus.rows if row.source == source.name]
     withheld = Counter(str(r.withheld) for r in corpus.withheld if r.source == source.name)
     # The hash of a user's own file would confirm a guess at what was withheld or scrubbed from it.
     is_public = bool(source.wheel or str(source.path).startswith("dokima:"))
@@ -106,6 +106,9 @@ def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool
     sets = [source for source in blueprint.sources if source.role != "pool"]
     private_sets: dict[str, str] = {s.name: s.role for s in sets if s.name in corpus.outside.private}
     outside = [source for source in sets if source.name not in private_sets]
+    by_source: defaultdict[str | None, list[Row]] = defaultdict(list)
+    for row in corpus.rows:
+        by_source[row.source].append(row)
     own_terms = {s.name: s.terms for s in pool}
     obligations = {
         name: OBLIGATIONS.get(name) or str(own_terms[str(source)])
@@ -127,7 +130,7 @@ def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool
         rows=dict(sorted(Counter(str(row.split) for row in corpus.rows).items())),
         families=blueprint.labels,
         obligations=dict(sorted(obligations.items())),
-        sources={source.name: _account(source, corpus, store) for source in pool},
+        sources={source.name: _account(source, by_source[source.name], corpus, store) for source in pool},
         transforms=transforms,
         check_limits=blueprint.check_limits,
         gates=blueprint.gates,

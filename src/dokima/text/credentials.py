@@ -9,6 +9,8 @@ from dokima.text.personal_numbers import MARKS, STAND_IN_DIGITS
 STAND_IN_MARK = "EXAMPLE"
 """A secret that holds this is a stand-in, as in vendors' own manuals."""
 
+# A paraphrase may put a stand-in in lower case.
+_STAND_IN = re.compile(rf"{STAND_IN_MARK}|^\w{{4}}(?i:{STAND_IN_MARK})|^{STAND_IN_DIGITS}\d{{4}}$")
 _PLACEHOLDER = re.compile(MARKS["credentials"]["placeholder"])
 # Every repeat is bounded and every match starts at a boundary, so the search is linear.
 _PREFIXED = re.compile(
@@ -49,7 +51,7 @@ _SETTING_WORDS = re.compile("pass|pwd|secret|token|key|sess|sig|contraseña|senh
 _SECRET_KEY = re.compile(
     r"(?:api|access|secret|private|account|auth|app|license|encryption|signing)[_ -]?$|[?&]$"
 )
-_NOT_SECRET = re.compile(r"(?:next|page|continuation|starting)[_-]?$")
+_NOT_SECRET = re.compile(r"(?:next|page|continuation|starting|request)[_-]?$")
 _CODE = re.compile(
     r"[a-z_]\w*(?:\.[a-z_]\w*)+|[a-z]+\d{0,2}(?:_[a-z]+\d{0,2})+|[~.]{0,2}(?:/[a-z_.-]+){2,}.*", re.I
 )
@@ -105,5 +107,5 @@ def find_credentials(text: str) -> Iterator[Span]:
             spans += [match.span(1) for match in pattern.finditer(lowered)]
     for start, end in spans:
         value = text[start:end]
-        if not (STAND_IN_MARK in value or value.startswith(STAND_IN_DIGITS) or _PLACEHOLDER.search(value)):
+        if not (_STAND_IN.search(value) or _PLACEHOLDER.search(value)):
             yield start, end

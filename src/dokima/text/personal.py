@@ -62,6 +62,8 @@ def _addresses(text: str) -> Iterator[Personal]:
         domain = _DOMAIN.match(text, right)
         if not domain or _RESERVED_DOMAIN.search(domain[0]) or domain[1] in MARKS["addresses"]["not_domains"]:
             continue
+        if text.startswith("()", domain.end()):  # a product of matrices: a@b.transpose()
+            continue
         name = _NAME.search(text, max(left - _LONGEST_NAME, 0), left)
         if name and name[0] != "git" and name[0].strip("+-."):  # "+@app.route" is a line of a diff
             yield Personal("address", name.start(), domain.end())

@@ -42,18 +42,21 @@ _FIELD_END = re.compile(r'[,;"\n]')
 _IN_PROSE = re.compile(r"(?:^|[^\W\d][ ]|[^\x00-\x7f])$")
 _NOT_A_PHONE = re.compile(
     r"""(?:19|20)\d\d[./-]\d\d?[./-]\d\d?\b | \d\d?[./-]\d\d?[./-](?:19|20)?\d\d(?:$|[ ])   # dates
-      | (?:19|20)\d\d[ /-]+(?:19|20)\d\d$                                                # years
+      | (?:19|20)\d\d[ /-]+(?:19|20)\d\d$ | \d\d?/(?:19|20)\d\d-                          # years
       | \d{1,3}(?:[.-]\d{1,3}){3}$ | \d+\.\d\.                                           # IPs, versions
       | \+?\d+\.\d{1,6}$ | \d+\.\d+[ ] | (?:\d{3}[ ]){3}                                 # figures""",
     re.X,
 )
 _NORTH_AMERICAN = re.compile(r"(?:\+?1[ .-]?)?(?:\([2-9]\d\d\)[ .-]?|[2-9]\d\d[ ./-])\d{3}[ .-]\d{4}")
 _TRUNK = re.compile(r"\(?0[1-9]\d{0,3}\)?(?:[ ./-]{1,3}\d{2,8}){1,4}|\(\d\d\) ?\d{4,5}[ -]\d{4}")
-_BARE_MOBILE = re.compile(r"0[67]\d{8}|07\d{9}|01[5-7]\d{8,9}|0[789]0\d{8}|010\d{8}")
+# Bare digits in prose: North American numbers (but 2**31 - 1), and mobiles after the trunk prefix 0.
+_BARE_PHONE = re.compile(r"(?!2147483647)[2-9]\d{9}|0[67]\d{8}|07\d{9}|01[5-7]\d{8,9}|0[789]0\d{8}|010\d{8}")
 _CARD_GROUPS = re.compile(r"\d{4}([ .-])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})")
 
-_WORD_OF_DIGITS = re.compile(r"\d\d[A-Z\d ]{0,2}\d\d", re.A)
-_IBAN = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?: ?[A-Za-z\d]{4}){2,7}(?: ?[A-Za-z\d]{1,3})?", re.A)
+_WORD_OF_DIGITS = re.compile(r"\d\d[A-Z\d -]{0,2}\d\d", re.A)
+_IBAN = re.compile(
+    r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z\d]{4}){2,7}(?:[ -]?[A-Za-z\d]{1,3})?", re.A
+)
 _SHORTEST_IBAN = 15
 _LETTERED = re.compile(
     r"(?=[A-Z\d])(?<![\w.-])(?:{})(?![\w-])".format(
@@ -93,8 +96,12 @@ def _is_phone(number: str, digits: str, nearby: str, in_prose: bool) -> bool:
         return (len(digits) > 8 and _in_use(number)) or bool(re.fullmatch(r"[2-9]\d\d-\d{4}", number))
     if number.startswith("00"):
         return not bare and in_prose and len(digits) > 10 and _in_use(f"+{number[2:]}")
-    shaped = in_prose and _BARE_MOBILE.fullmatch(number) if bare else _TRUNK.fullmatch(number)
-    return bool(shaped) and 10 <= len(digits) <= 12 and _in_use(number)
+    shaped = in_prose and _BARE_PHONE.fullmatch(number) if bare else _TRUNK.fullmatch(number)
+    return (
+        bool(shaped)
+        and 10 <= len(digits) <= 12
+        and _in_use(f"+1{number}" if number[0] in "23456789" else number)
+    )
 
 
 def _is_card(number: str, digits: str, nearby: str, in_prose: bool) -> bool:
@@ -152,7 +159,7 @@ def _in_run(text: str, start: int, end: int) -> Iterator[Found]:
 def _ibans(text: str) -> Iterator[Found]:
     for match in _IBAN.finditer(text):
         # The pattern may have run on into the next words.
-        ends = [word.end() for word in re.finditer(r"\S+", match[0]) if word.end() >= _SHORTEST_IBAN]
+        ends = [word.end() for word in re.finditer(r"\w+", match[0]) if word.end() >= _SHORTEST_IBAN]
         for end in ends:
             if iban.is_valid(match[0][:end], check_country=False):
                 yield "iban", match.start(), match.start() + end
