@@ -204,6 +204,7 @@ def test_what_looks_like_a_mark_stops_the_build_until_it_is_obeyed_or_waived(fat
             [{"consent": False, "messages": [{"text": "a b", "consent": True}]}],
             [*TURNS, 'where = "consent"'],
         ),
+        ("a.jsonl", '{"exported": 2026, "private": true}\n{"text": "mine"}', []),
         ("a.csv", "CONFIDENTIAL: board only\n\ntext,label\nmine,0", []),
     ],
     ids=lambda value: str(value)[:40],

@@ -15,6 +15,7 @@ from dokima.corpus.tally import Tally
 
 PLAIN, MIT = 'family = "plain"', 'license = "MIT"'
 RECORDS = [{"text": "Où ça ?", "label": 0}, {"text": "no", "label": 1}]
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
 @pytest.fixture
@@ -135,6 +136,8 @@ def test_a_withheld_text_fills_no_slot(read, tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": }\n', [PLAIN], "a.jsonl, line 2"),
         ("a.json", "{}", [PLAIN, 'records = "rows"'], "no record"),
         ("a.yaml", "a: [", [PLAIN], "cannot be read as yaml"),
+        pytest.param("a.yaml", "[" * 60_000 + "]" * 60_000, [PLAIN], "nests deeper", id="deep"),
+        pytest.param("a.yaml", LAUGHS, [PLAIN], "aliases repeat", id="aliases"),
         ("a.txt", b"\xe9", [PLAIN], "encoding"),
         ("a.bin", "x", [PLAIN], "names no format"),
         pytest.param("a.txt", "x" * 1_000_001, [PLAIN], "past the limit", id="too long"),

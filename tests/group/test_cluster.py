@@ -41,6 +41,14 @@ def test_a_cluster_gives_the_local_result(shards, cluster):
     assert_same_as_local(shards, cluster)
 
 
+def test_partition_columns_reach_the_output(shards, cluster):
+    for path in list(shards.iterdir()):
+        (folder := shards / f"source={path.stem}").mkdir()
+        path.rename(folder / path.name)
+    assert_same_as_local(shards, cluster)
+    assert set(parquet.read_table(shards.parent / "out.parquet")["source"].to_pylist()) == {"0", "1", "2"}
+
+
 def test_a_worker_killed_midway_changes_nothing(shards, cluster, tmp_path):
     marker = tmp_path / "killed"
 

@@ -29,6 +29,7 @@ _SETTING = re.compile(r"""^[ \t]*["']?(\w[\w ?-]{0,60})["']?[ \t]*[:=][ \t]*["']
 # The `Sensitivity` of RFC 2156, and what mail gateways add in its place.
 _MAIL_LEVEL = re.compile(r"(sensitivity|classification)$", re.I)
 _MAIL_PRIVATE = re.compile(r"personal|private|confidential|internal|restricted|secret", re.I)
+_DEEPEST_YAML, _MOST_REPEATED_NODES = 200, 1_000_000
 
 
 class _Yaml(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -85,7 +86,7 @@ def _parse(path: Path, name: str, kind: str, reading: Reading) -> Parsed:
         stream.reconfigure(newline=None)
         text = stream.read()
     if kind == "yaml":
-        return Parsed(kind, yaml.load(text, _Yaml), {}, [])
+        return Parsed(kind, _load_yaml(text), {}, [])
     if front := _FRONT_MATTER.match(text):
         return Parsed(
             kind, text[front.end() :] if kind == "markdown" else text, _settings(*front.groups()), []
@@ -104,6 +105,21 @@ def _table(path: Path, name: str, kind: str, reading: Reading, encoding: str | N
     return Parsed(kind, found, {}, titles)
 
 
+def _load_yaml(text: str) -> Any:
+    """Sized up first: deep nesting would overflow libyaml's stack, and aliases of aliases the memory."""
+    nodes, opened, sizes = 0, [], dict[str | None, int]()
+    for event in yaml.parse(text, _Yaml):
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = nodes - start
+        if len(opened) > _DEEPEST_YAML or nodes > 4 * len(text) + _MOST_REPEATED_NODES:
+            raise ValueError(f"it nests deeper than {_DEEPEST_YAML}, or its aliases repeat too much")
+    return yaml.load(text, _Yaml)
+
+
 def _mail(path: Path) -> Parsed:
     message = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
     body = message.get_body(("plain", "html"))
@@ -115,7 +131,7 @@ def _mail(path: Path) -> Parsed:
 def _settings(fence: str, front: str) -> dict[Any, Any]:
     """Front matter is often not quite valid, and its marks must hold all the same."""
     try:
-        settings = tomllib.loads(front) if fence == "+++" else yaml.load(front, _Yaml)
+        settings = tomllib.loads(front) if fence == "+++" else _load_yaml(front)
     except (ValueError, yaml.YAMLError):
         settings = None
     return settings if isinstance(settings, dict) else {k: v.strip() for k, v in _SETTING.findall(front)}

@@ -100,7 +100,8 @@ def _parsed(query: str, condition: bool) -> Node:
         if node["type"] == "comparator" and any(_is_plain_text(child) for child in node["children"])
         for child in node["children"]
     }
-    return _with_truth(tree, condition, texts)
+    checked: Node = _with_truth(tree, condition, texts)
+    return checked
 
 
 def _is_plain_text(node: Node) -> bool:

@@ -80,6 +80,8 @@ def read_records(path: Path, name: str, reading: Reading) -> list[Record]:
 
     around = Surroundings(document, _named_marks(reading))
     of_file = [*around.on(parsed.heading), *around.on(partition), *map(_title_mark, parsed.titles)]
+    if len(items) > 1 and records[0].text is None and _is_header(*items[:2]):
+        of_file += (mark._replace(certain=False) for mark in around.on(items[0]))
     texts = [record.text for record in records]
     for record, marks in zip(records, around.marks(items, texts, searcher.made), strict=True):
         record.marks = marks + of_file
@@ -112,6 +114,13 @@ def _text(record: Record, field: str) -> Any:
     except DokimaError as error:
         raise DokimaError(f"{record}: {error} Or name it in `fields.text`.") from None
     return key and record.field(key)
+
+
+def _is_header(first: Any, second: Any) -> bool:
+    """Some JSON Lines begin with a line about the file, which has nothing but marks in common with a row."""
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return False
+    return all(kind_of(str(key)) for key in first.keys() & second.keys())
 
 
 def _named_marks(reading: Reading) -> dict[str, Kind]:

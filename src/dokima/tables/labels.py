@@ -74,8 +74,12 @@ def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, s
 
 def class_names(table: pa.Table, column: str) -> dict[str, str]:
     """Hugging Face stores a class as a number, and its name in the schema: 0 may well be "injection"."""
-    described = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-    feature = described.get("info", {}).get("features", {}).get(column)
+    try:
+        feature = json.loads((table.schema.metadata or {})[b"huggingface"])["info"]["features"][column]
+    except (KeyError, TypeError):
+        return {}
+    except (ValueError, RecursionError):
+        raise DokimaError("A table's Hugging Face metadata is not valid JSON. Export it again.") from None
     names = feature.get("names", []) if isinstance(feature, dict) else []
     return {str(number): name for number, name in enumerate(names)}
 
