@@ -150,5 +150,5 @@ def read_manifest(folder: Path) -> Manifest:
         if written["format"] > FORMAT:
             raise DokimaError(f"{folder} has format {written['format']}, from a later dokima. Upgrade.")
         return Manifest.model_validate(written)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise DokimaError(f"{path} is not a release's manifest: {error}") from None

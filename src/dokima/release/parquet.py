@@ -39,19 +39,18 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
     pq.write_table(table, path, compression="zstd", row_group_size=10_000)
 
 
+def _row(record: dict[str, Any], split: str) -> Row:
+    notes = dict(json.loads(record["provenance"]))
+    withheld = notes.pop("withheld", None)
+    record |= {"spans": tuple(map(tuple, record["spans"])), "provenance": notes}
+    return Row(**record, split=split, withheld=withheld)
+
+
 def read_split(path: Path, split: str) -> list[Row]:
     try:
-        table = pq.read_table(path, columns=SCHEMA.names)
-    except pa.ArrowException as error:
+        return [_row(record, split) for record in pq.read_table(path, columns=SCHEMA.names).to_pylist()]
+    except (pa.ArrowException, ValueError, TypeError, RecursionError) as error:
         raise DokimaError(f"{path} is not a release's data ({error}). Get the release again.") from None
-    rows = []
-    for record in table.to_pylist():
-        record |= {
-            "spans": tuple(map(tuple, record["spans"])),
-            "provenance": json.loads(record["provenance"]),
-        }
-        rows.append(Row(**record, split=split, withheld=record["provenance"].pop("withheld", None)))
-    return rows
 
 
 def corpus_digest(rows: Sequence[Row]) -> str:
