@@ -19,6 +19,7 @@ from pyarrow import parquet
 from rensa import RMinHash
 from sklearn.feature_extraction.text import CountVectorizer
 
+import dokima
 from dokima.group.compiled import spread_states
 from dokima.group.minhash import BINS, fill_bins, sign
 from dokima.group.shingles import pack
@@ -134,10 +135,23 @@ def shapes(rows: list[Labelled], folder: Path) -> Iterator[Line]:
         yield name, run.seconds, run.cpu_seconds, run.peak_mb, json.loads(run.output)["groups"]
 
 
+def stability(rows: list[Labelled], _: Path) -> Iterator[Line]:
+    """How many old rows change their split when 1% more are added."""
+    yield "Rows", "Moved", "Moved with --keep"
+    for count in (2_000, 20_000):
+        records = [{"text": text, "label": label} for text, label in rows[: count + count // 100]]
+        before = dokima.split(records[:count])
+        results = dokima.split(records), dokima.split(records, keep=before.table)
+        moved = (sum(map(str.__ne__, before.splits, after.splits)) for after in results)
+        yield f"{count:,}", *map(str, moved)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, minhash, scale, shapes, millions, millions_exact)}
+    parts = {
+        part.__name__: part for part in (peers, minhash, scale, shapes, stability, millions, millions_exact)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:4])
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts)[:5])
     parser.add_argument("--mirror", type=Path, help="a folder that holds the full blueprint's sources")
     arguments = parser.parse_args()
     rows = real_rows(arguments.mirror)

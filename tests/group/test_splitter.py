@@ -126,3 +126,17 @@ def test_new_rows_make_up_what_the_kept_ones_lack():
     splits = assign_splits([str(at) for at in range(100)], [0] * 100, RATIOS, 0, kept)
     assert splits[:80] == kept[:80]
     assert Counter(splits) == {"train": 80, "val": 10, "test": 10}
+
+
+def test_a_corpus_of_templates_seldom_swaps_them_about():
+    shares = []
+    for seed in range(20):
+        dice = random.Random(seed)
+        rows = [(f"g{at}", at % 12) for at in range(150) for _ in range(dice.randint(5, 60))]
+        more = rows + [
+            (f"new{at}", stratum) for at, (_, stratum) in enumerate(dice.sample(rows, len(rows) // 100))
+        ]
+        before, after = (assign_splits(*zip(*each, strict=True), RATIOS, seed) for each in (rows, more))
+        assert not split_faults(before, [stratum % 2 for _, stratum in rows], RATIOS)
+        shares.append(moved_share(before, after))
+    assert max(shares) <= 0.03

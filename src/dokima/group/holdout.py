@@ -11,7 +11,7 @@ import numpy as np
 from dokima.group.compiled import Array
 from dokima.group.containment import containing_partners
 from dokima.group.shingles import Texts
-from dokima.group.splitter import FREE, TRAIN, deal_splits
+from dokima.group.splitter import FREE, TRAIN, deal_splits, dealt_first
 
 _SPARE = 1.55  # train shrunk by this leaves 28% of the rows to search, where 20% are to be held out
 # A larger group makes a poor sample, and searching it for its own near-copies would be quadratic.
@@ -55,7 +55,8 @@ def _fit_for_evaluation(
     """
     share, free = 1 - ratios["train"] / sum(ratios.values()), kept == FREE
     generous = {**ratios, "train": ratios["train"] / _SPARE}
-    drawn = free & (deal_splits(group_of, stratum_of, generous, kept) != TRAIN)
+    large = dealt_first(np.bincount(group_of))[group_of]
+    drawn = free & (large | (deal_splits(group_of, stratum_of, generous, kept) != TRAIN))
     fit = _uncontained(texts, group_of, drawn)
 
     # Two to spare, so that even a tiny stratum can reach both evaluation splits.

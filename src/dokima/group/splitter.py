@@ -2,6 +2,9 @@
 
 The groups stand in a line, ordered by a hash of their names. Test takes from one end and val from the other,
 each until its strata are full. A new group pushes out only the last that was taken.
+
+In a corpus of templates, the large groups are dealt first and only roughly to the ratios: fitting them to the
+last row would swap them about at every change. Small groups then even out what is left.
 """
 
 import hashlib
@@ -18,6 +21,8 @@ from dokima.group.compiled import Array, kernel
 FREE, TRAIN = -1, 0
 """Splits are numbered as `split_order` lists them. A free row may go to any."""
 _TOLERANCE = 0.5
+_LARGE_SHARE, _LARGE_ROWS, _MOST_ROWS = 0.002, 4, 0.7
+_NEAR_ENOUGH = 0.7  # of its target: a split so full takes no further large group
 _CLASS_NAMES: Mapping[object, str] = {ATTACK: "attack", BENIGN: "benign"}
 
 
@@ -80,17 +85,23 @@ def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None
 
 @kernel
 def _take(
-    cells: _Cells, sizes: Array, line: Array, room: Array, reach: float, chosen: Array, split: int
+    cells: _Cells,
+    sizes: Array,
+    line: Array,
+    room: Array,
+    reach: tuple[float, float],
+    chosen: Array,
+    split: int,
 ) -> None:
-    """Go down the line, taking each free group that its strata have room for.
+    """Go down the line, taking each free group that there is room for.
 
-    The last entry of `room` is for the whole split. A group may have `reach` times that many rows.
+    `room` is by stratum, and lastly for the whole split. A group may be `reach` times as large as each.
     """
     for group in line:
         mine = range(cells.offsets[group], cells.offsets[group + 1])
-        fits = chosen[group] == FREE and sizes[group] <= reach * room[-1]
+        fits = chosen[group] == FREE and sizes[group] <= reach[1] * room[-1]
         for cell in mine:
-            fits = fits and cells.counts[cell] <= room[cells.strata[cell]]
+            fits = fits and cells.counts[cell] <= reach[0] * room[cells.strata[cell]]
         if fits:
             chosen[group] = split
             room[-1] -= sizes[group]
@@ -98,21 +109,44 @@ def _take(
                 room[cells.strata[cell]] -= cells.counts[cell]
 
 
-def _fill(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
-    """Fill the evaluation splits in rounds, each of which allows what the one before did not."""
+def _rows(cells: _Cells, groups: Array) -> Array:
+    """The rows of these groups by stratum, and lastly in all."""
+    counts = np.bincount(cells.strata, cells.counts * groups[cells.groups])
+    return np.append(counts, counts.sum())
+
+
+def dealt_first(sizes: Array) -> Array:
+    """By group: the large ones, if they hold most rows. Otherwise the small ones fill any gap with ease."""
+    # A power of two, so that a few more rows seldom change what counts as large.
+    large: Array = sizes >= max(_LARGE_ROWS, 2 ** np.ceil(np.log2(_LARGE_SHARE * sizes.sum())))
+    return large if sizes[large].sum() > _MOST_ROWS * sizes.sum() else np.zeros_like(large)
+
+
+def _deal_large(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None:
+    """Each evaluation split takes its share of each stratum's large groups, to the nearest group."""
+    for split in range(1, len(targets)):
+        large = dealt_first(sizes) & (sizes <= targets[split, -1])
+        share = targets[split, -1] / sizes.sum()
+        room = share * _rows(cells, large) - _rows(cells, large & (chosen == split))
+        room[-1] = targets[split, -1] * (2 - _NEAR_ENOUGH) - sizes[chosen == split].sum()
+        line = _line(split, len(sizes))
+        _take(cells, sizes, line[large[line]], room, (2.0, 1.0), chosen, split)
+
+
+def _fill(cells: _Cells, sizes: Array, targets: Array, chosen: Array, allowed: Array, split: int) -> None:
+    """Fill an evaluation split from the allowed groups in rounds, each laxer than the one before."""
+    target, line = targets[split], _line(split, len(sizes))
     # To make up for a giant group elsewhere, a stratum gives at most half of train's share.
-    stretched = 1 + targets * (1 + targets[TRAIN, -1] / 2 / targets[1:, -1].sum())
-    rounds = (np.floor(targets), 1.0), (np.ceil(targets), 1.0), (stretched, 1.0), (stretched, 1 + _TOLERANCE)
+    stretched = 1 + target * (1 + targets[TRAIN, -1] / 2 / targets[1:, -1].sum())
+    rounds = (np.floor(target), 1.0), (np.ceil(target), 1.0), (stretched, 1.0), (stretched, 1 + _TOLERANCE)
     for limits, reach in rounds:
-        for split in range(1, len(targets)):
-            taken = chosen[cells.groups] == split
-            filled = np.bincount(cells.strata[taken], cells.counts[taken], targets.shape[1])
-            room = limits[split] - filled
-            if reach == 1:  # until the last round, train is left a row of every stratum
-                left = chosen[cells.groups] <= TRAIN
-                room = np.minimum(room, np.bincount(cells.strata[left], cells.counts[left], len(room)) - 1)
-            room[-1] = round(targets[split, -1]) - filled.sum()
-            _take(cells, sizes, _line(split, len(sizes)), room, reach, chosen, split)
+        filled = _rows(cells, chosen == split)
+        room = limits - filled
+        if reach == 1:  # until the last round, train is left a row of every stratum
+            room = np.minimum(room, _rows(cells, chosen <= TRAIN) - 1)
+        room[-1] = round(target[-1]) - filled[-1]
+        if room[-1] > 0:
+            _take(cells, sizes, line[allowed[line]], room, (1.0, reach), chosen, split)
 
 
 def split_order(ratios: Mapping[str, float]) -> list[str]:
@@ -143,8 +177,12 @@ def deal_splits(group_of: Array, stratum_of: Array, ratios: Mapping[str, float],
     targets = np.outer(shares, np.append(np.bincount(stratum_of), len(group_of))).round(6)
     chosen = np.empty_like(sizes)
     chosen[group_of] = fixed
+    _deal_large(cells, sizes, targets, chosen)
     _reserve(cells, sizes, targets, chosen)
-    _fill(cells, sizes, targets, chosen)
+    for split in range(1, len(targets)):
+        _fill(cells, sizes, targets, chosen, ~dealt_first(sizes), split)
+        if sizes[chosen == split].sum() < _NEAR_ENOUGH * targets[split, -1]:
+            _fill(cells, sizes, targets, chosen, dealt_first(sizes), split)
     splits: Array = np.maximum(chosen, TRAIN)[group_of]
     return splits
 
