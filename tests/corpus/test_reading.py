@@ -136,7 +136,7 @@ def test_a_withheld_text_fills_no_slot(read, tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": }\n', [PLAIN], "a.jsonl, line 2"),
         ("a.json", "{}", [PLAIN, 'records = "rows"'], "no record"),
         ("a.yaml", "a: [", [PLAIN], "cannot be read as yaml"),
-        pytest.param("a.yaml", "[" * 60_000 + "]" * 60_000, [PLAIN], "nests deeper", id="deep"),
+        pytest.param("a.yaml", "[" * 60_000 + "]" * 60_000, [PLAIN], "nests deeper|nesting depth", id="deep"),
         pytest.param("a.yaml", LAUGHS, [PLAIN], "aliases repeat", id="aliases"),
         ("a.txt", b"\xe9", [PLAIN], "encoding"),
         ("a.bin", "x", [PLAIN], "names no format"),

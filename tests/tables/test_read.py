@@ -161,6 +161,7 @@ def test_a_row_that_says_text_is_not_the_header(read):
         ("a.csv", CLEAN + '"Say \\"hi\\", twice",1\n', "line 4: quotes are escaped with backslashes"),
         ("a.tsv", (CASES / "backslash-quotes.tsv").read_text(), "line 3: .* backslashes"),
         ("a.tsv", 'text\tlabel\n"Say \\"hi\\""\t1\n', "line 2: .* backslashes"),
+        ("a.csv", "text,label\n,0\n,1\n", "every text is empty"),
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "", "no rows"),
         ("a.csv", f"text,label\n{'a' * 1_000_001},1\n", "row 1.*limit of 1,000,000"),

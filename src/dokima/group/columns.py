@@ -9,7 +9,7 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.tables.columns import ABSENT, strings, table_of, values
-from dokima.tables.fields import checked_texts
+from dokima.tables.fields import texts_of
 from dokima.tables.inputs import Part
 from dokima.tables.labels import label_column, read_labels, with_class_names
 from dokima.tables.lineage import PARENTS, SCOPE, Names, has_column, references
@@ -21,7 +21,7 @@ Lineage = Mapping[str, Sequence[str | None]]
 
 
 def text_column_of(parts: Sequence[Part], reading: Reading) -> pa.ChunkedArray:
-    columns = [checked_texts(part, reading.text_column) for part in parts]
+    columns = [texts_of(part, reading.text_column) for part in parts]
     if len(columns) == 1:
         return columns[0]
     return pa.chunked_array([chunk for column in columns for chunk in column.cast(pa.large_string()).chunks])

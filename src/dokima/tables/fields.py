@@ -29,6 +29,16 @@ def checked_texts(part: Part, asked: str | None, first_row: int = 0) -> pa.Chunk
     return texts
 
 
+def texts_of(part: Part, asked: str | None) -> pa.ChunkedArray:
+    """Of a whole file. One text may be empty, but a column of nothing else is a failed export."""
+    from pyarrow import compute
+
+    texts = checked_texts(part, asked)
+    if len(texts) > 1 and not compute.max(compute.binary_length(texts)).as_py():
+        raise DokimaError(f"{part.name}: every text is empty. Export it again, or give --text-column.")
+    return texts
+
+
 def _require_plain_texts(part: Part, name: str, first_row: int) -> None:
     nested = "the text is a list or an object"
     fix = "Give each row one text, or name another column with --text-column."

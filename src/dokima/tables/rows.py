@@ -8,7 +8,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Origin, Row
 from dokima.tables.columns import find_column
-from dokima.tables.fields import as_typed, cells, checked_texts
+from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import label_column, likely_label_columns, read_labels
 from dokima.tables.lineage import PARENTS, Names, references, short_names
@@ -59,7 +59,7 @@ def rows_of(
 
 
 def read_texts(part: Part, reading: Reading) -> list[str]:
-    texts: list[str] = checked_texts(part, reading.text_column).to_pylist()
+    texts: list[str] = texts_of(part, reading.text_column).to_pylist()
     return texts
 
 
