@@ -94,6 +94,11 @@ def test_every_number_of_a_list_goes():
     assert scrub_text(" ".join(f"415-867-23{at:02}" for at in range(40)), {})[1] == {"phone": 40}
 
 
+def test_colour_codes_in_a_log_hide_nothing_and_stay_whole():
+    text, counts = scrub_text("\x1b[1;32m415-867-2309\x1b[0m \x1b[34mann@firm.org\x1b[0m", {})
+    assert counts == {"phone": 1, "address": 1} and "\x1b[0m \x1b[34m" in text
+
+
 def test_a_span_still_covers_its_words():
     text = "From a.very.long.name@firm.co.uk: Send it to bob@evil.org now. Bye, 415-867-2309"
     row = scrub(Row("1", text, 1, spans=((text.index("Send"), text.index(" Bye")),)), {})

@@ -10,6 +10,7 @@ from dokima.core.files import PACKAGE_DATA
 
 _TABLE = tomllib.loads((PACKAGE_DATA / "licences.toml").read_text(encoding="utf-8"))
 OBLIGATIONS: dict[str, str] = {**_TABLE["obligations"], **_TABLE["share_alike"]}
+NO_OBLIGATION = "None."
 _SPELLING = {name.casefold(): name for name in OBLIGATIONS}
 _NON_COMMERCIAL = re.compile(r"\bNC\b|non.?commercial", re.I)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from dokima.core.files import write_text
 from dokima.core.sources import Source
-from dokima.corpus.licences import licence_text
+from dokima.corpus.licences import NO_OBLIGATION, licence_text
 from dokima.corpus.store import Store
 from dokima.release.manifest import Manifest
 
-_HEAD = "Each source's rows are under the licences named here. Their texts are in LICENSES/."
+_HEAD = "Each source's rows are under the licences named here. LICENSES/ has those that ask for anything."
 
 
 def _file_name(name: str) -> str:
@@ -19,7 +19,9 @@ def _file_name(name: str) -> str:
 
 def write_notices(folder: Path, manifest: Manifest, sources: Sequence[Source], store: Store) -> None:
     for name, obligation in manifest.obligations.items():
-        write_text(folder / "LICENSES" / f"{_file_name(name)}.txt", licence_text(name) or f"{obligation}\n")
+        if obligation != NO_OBLIGATION:
+            text = licence_text(name) or f"{obligation}\n"
+            write_text(folder / "LICENSES" / f"{_file_name(name)}.txt", text)
     paragraphs = [_HEAD]
     for source in sources:
         account = manifest.sources.get(source.name)

@@ -28,7 +28,7 @@ _DOMAIN = re.compile(
 _RESERVED_DOMAIN = re.compile(r"(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid|localhost)$", re.I)
 _URL_USER = re.compile(r"://[^\s/@:?]{0,64}:[^\s/]{0,128}\Z")
 
-_ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|[nrt"'\\])""")
+_ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|[nrt"'\\])|\x1b\[[\d;]{0,20}m""")
 _UNUSUAL = re.compile(
     "[\u00a0\u2009\u202f\u2010-\u2013\u2212\u0660-\u0669\u06f0-\u06f9\u0966-\u096f（）＋－０-９＠]"
 )
@@ -39,7 +39,7 @@ def _unescaped(escape: re.Match[str]) -> str:
     if written[1] == "u":
         is_latin_letter = 0xC0 <= int(written[2:], 16) <= 0x24F
         return ("x" if is_latin_letter else "\n") * len(written)
-    return written[1] * 2 if written[1] in "\"'" else "\n\n"
+    return written[1] * 2 if written[1] in "\"'" else "\n" * len(written)
 
 
 def _usual(character: re.Match[str]) -> str:
