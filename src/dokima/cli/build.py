@@ -1,5 +1,6 @@
 """`dokima build`, `init`, `lock` and `verify`."""
 
+import gc
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -39,6 +40,7 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Build a frozen, audited corpus from a blueprint."""
+    gc.set_threshold(1_000_000)  # rows make many objects and no cycles
     result = dokima.build(blueprint, out, mirror=mirror, replace=replace)
     if as_json:
         say_json(result.audit.to_json())
