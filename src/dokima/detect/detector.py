@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import CHANNELS, Channel, Span
+from dokima.detect.chats import ChatVerdict, scan_pieces
 from dokima.detect.model import Model, Reading, load_model
+from dokima.detect.redaction import redact_value
 from dokima.detect.reveal import Revealed, reveal
 from dokima.detect.rules import match_rules
 from dokima.detect.verdict import Verdict
+from dokima.messages.chats import chat_pieces
+from dokima.messages.tools import tool_pieces
 
 _BATCH_TEXTS = 256
 
@@ -25,6 +30,18 @@ class Detector:
     def scan(self, text: str, channel: Channel = "prompt") -> Verdict:
         """`channel` is "prompt" for what a user typed, and "document" for pages, mail and tool output."""
         return self.scan_many([text], channel)[0]
+
+    def scan_messages(self, messages: object) -> ChatVerdict:
+        """A chat in any vendor's form, as dictionaries or its SDK's objects. Each text gets its channel."""
+        return scan_pieces(self.scan_many, chat_pieces(messages))
+
+    def scan_tools(self, tools: object) -> ChatVerdict:
+        """Definitions of tools in any vendor's form. `results` has one verdict for each, in order."""
+        return scan_pieces(self.scan_many, tool_pieces(tools))
+
+    def redact(self, text: Any, channel: Channel = "document") -> Any:
+        """The text, or value of JSON, with a marker for each payload. If that fails, all is withheld."""
+        return redact_value(self.scan_many, text, channel)
 
     def scan_many(
         self, texts: Iterable[str], channel: Channel | Sequence[Channel] = "prompt"

@@ -1,0 +1,104 @@
+"""Taking payloads out of a text: whole sentences go, and what is left is scanned again until it is clean."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dokima.core.rows import Channel, Span
+from dokima.detect.chats import ScanMany
+from dokima.detect.sentences import is_json, json_strings, sentences
+from dokima.messages.values import as_json, with_real_spaces, within_depth
+
+MARKER = "[removed by dokima]"
+WITHHELD = "[withheld by dokima]"
+_ROUNDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Redaction:
+    text: str
+    removed: tuple[Span, ...]
+    """In code points of the text that was given. Empty when that was clean."""
+    withheld: bool = False
+
+
+def redact_value(scan_many: ScanMany, value: Any, channel: Channel) -> Any:
+    """A string, or any value of JSON. A clean one comes back as the very same object."""
+    if isinstance(value, str):
+        return redact_text(scan_many, value, channel).text
+    with within_depth("The value"):
+        redaction = redact_text(scan_many, as_json(value), channel)
+        return json.loads(redaction.text) if redaction.removed else value
+
+
+def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
+    found = _payloads(scan_many, text, channel)
+    if found is None:
+        return Redaction(text, ())
+    view, holds_json = with_real_spaces(text), is_json(text)
+    units = [
+        u
+        for within in (json_strings(text) if holds_json else [(0, len(text))])
+        for u in sentences(view, within)
+    ]
+    starts, ends = [u[0] for u in units], [u[1] for u in units]
+    taken: set[int] = set()
+    for _ in range(_ROUNDS):
+        touched = {
+            n for start, end in found for n in range(bisect_right(ends, start), bisect_left(starts, end))
+        }
+        if touched <= taken:
+            break
+        taken |= touched
+        removed = _runs(view, (units[n] for n in sorted(taken)))
+        redacted = _marked(text, removed)
+        left = _payloads(scan_many, redacted, channel)
+        if left is None:
+            return Redaction(redacted, tuple(removed))
+        found = _before_marking(left, removed)
+    return Redaction(_withheld(text) if holds_json else WITHHELD, ((0, len(text)),), withheld=True)
+
+
+def _payloads(scan_many: ScanMany, text: str, channel: Channel) -> list[Span] | None:
+    """None if the text is clean, both as it stands and as a message's parser would read it."""
+    views = list(dict.fromkeys([text, with_real_spaces(text)]))
+    blocked = [verdict for verdict in scan_many(views, [channel] * len(views)) if verdict.blocked]
+    return [span for verdict in blocked for span in verdict.spans] if blocked else None
+
+
+def _runs(view: str, spans: Iterable[Span]) -> list[Span]:
+    """Neighbours with only white space between them share a marker."""
+    runs: list[Span] = []
+    for start, end in spans:
+        if runs and not view[runs[-1][1] : start].strip():
+            start = runs.pop()[0]
+        runs.append((start, end))
+    return runs
+
+
+def _marked(text: str, removed: Sequence[Span]) -> str:
+    starts, ends = [0, *(end for _, end in removed)], [*(start for start, _ in removed), len(text)]
+    return MARKER.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _before_marking(spans: Iterable[Span], removed: Sequence[Span]) -> list[Span]:
+    """Where spans of the marked text stand in the text that was given."""
+    marker_ends, shifts = [], [0]
+    for start, end in removed:
+        marker_ends.append(start - shifts[-1] + len(MARKER))
+        shifts.append(shifts[-1] + end - start - len(MARKER))
+
+    def before(place: int) -> int:
+        passed = bisect_right(marker_ends, place)
+        place += shifts[passed]
+        return min(place, removed[passed][1]) if passed < len(removed) else place
+
+    return [(before(start), before(end)) for start, end in spans]
+
+
+def _withheld(text: str) -> str:
+    """JSON of the same outer type."""
+    opening = text.lstrip("\ufeff \t\r\n")[0]
+    return json.dumps({"{": {"withheld": WITHHELD}, "[": [WITHHELD]}.get(opening, WITHHELD))

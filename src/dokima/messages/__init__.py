@@ -1,0 +1,1 @@
+"""The texts in chats and in definitions of tools, in every vendor's form."""
