@@ -8,6 +8,7 @@ from dokima.checks.run import run_checks
 from dokima.checks.stop_rule import judge_scores, stop_rule
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckLimits
+from dokima.measure.scored import Scored
 
 ROWS, EXTERNAL = clean_rows(), external_rows()
 
@@ -19,7 +20,9 @@ def fired(check):
 def judged(external, score, rows=ROWS, **limits):
     """By a detector that is perfect on the corpus."""
     return judge_scores(
-        rows, [row.label for row in rows], external, list(map(score, external)), CheckLimits(**limits)
+        Scored.of(rows, [row.label for row in rows]),
+        Scored.of(external, list(map(score, external))),
+        CheckLimits(**limits),
     )
 
 
@@ -105,7 +108,9 @@ def test_transfer_at_or_under_chance_fires_it_whatever_the_floor(score):
 
 def test_labels_that_do_not_follow_from_the_texts_fire_it():
     check = judge_scores(
-        ROWS, [at // 2 for at in range(600)], EXTERNAL, [r.label - 2 for r in EXTERNAL], CheckLimits()
+        Scored.of(ROWS, [at // 2 for at in range(600)]),
+        Scored.of(EXTERNAL, [r.label - 2 for r in EXTERNAL]),
+        CheckLimits(),
     )
     assert fired(check) == ["own_auroc"]
 

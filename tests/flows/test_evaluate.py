@@ -9,6 +9,7 @@ from clean_corpus import TELLING, clean_rows, external_rows, named, write_csv
 import dokima
 from dokima import DokimaError
 from dokima.detect.detector import Detector
+from dokima.diagnose.guards import load_guard
 
 ROWS = [replace(row, split=None) for row in clean_rows(240)]
 MARKUP = "<script>alert(1)</script>\x1b[2J"
@@ -175,3 +176,33 @@ def test_scores_of_any_size_are_ranked_and_drawn(tmp_path, base, scale):
 def test_a_whole_number_beyond_any_float_is_a_failed_call():
     checks = checks_of(lambda text: 10**400 if text == ROWS[0].text else sound(text))
     assert named(checks["failed_calls"]) == {ROWS[0].id}
+
+
+def test_a_family_that_the_second_detector_loses_fails_regression(tmp_path):
+    rare = {row.id for row in ROWS[:40] if row.label}
+    data = records(family=lambda row: "rare" if row.id in rare else row.family)
+    lost = {row.text for row in ROWS if row.id in rare}
+    detectors = {"old": sound, "new": lambda text: 0.4 if text in lost else sound(text)}
+    result = dokima.evaluate(data, detectors, html=tmp_path / "page.html")
+    old, new = result.to_json()["detectors"]
+    assert (result.verdict, old["verdict"]) == ("fail", "pass")
+    assert [name for name, check in new["checks"].items() if check["status"] == "fail"] == ["regression"]
+    assert set(new["checks"]["regression"]["findings"][0]["rows"]) == rare
+    assert "family rare (attack): recall falls from 100.0% to 0.0%" in (tmp_path / "page.html").read_text()
+    assert dokima.evaluate(data, dict(reversed(detectors.items()))).verdict == "pass"
+
+
+def test_rows_that_one_model_learnt_are_left_out_for_all(monkeypatch):
+    learnt = [row.text for row in (*ROWS[:30], *external_rows(80)[:4])]
+
+    def load(spec, settings):
+        guard = load_guard(sound, settings)
+        return replace(guard, has_seen=lambda texts: np.isin(texts, learnt)) if spec == "ours" else guard
+
+    monkeypatch.setattr("dokima.diagnose.lineup.load_guard", load)
+    result = dokima.evaluate(records(), ["theirs", "ours"])
+    assert (result.to_json()["trained_on"], result.external_trained_on) == (30, 4)
+    assert [len(each.judged) for each in result.detectors] == [210, 210]
+    assert "30 that a model was trained on left out" in result.scope
+    with pytest.raises(DokimaError, match="trained on all 30 rows"):
+        dokima.evaluate(records(ROWS[:30]), "ours")

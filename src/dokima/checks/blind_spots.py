@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from dokima.checks.scored import Scored
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES
+from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, has_both_classes
 from dokima.core.evidence import CheckLimits
 from dokima.core.rows import BENIGN, CHANNELS, Row
 from dokima.measure.metrics import Estimate
+from dokima.measure.scored import Scored
 
 CHANCE = 0.5
+OWN_FALSE_ALARMS = 0.01
 _LEAST_CAUGHT = 0.5
 _FAMILIES_NAMED = 3
 
@@ -58,20 +59,25 @@ class Kind:
         return None
 
 
+def own_threshold(own: Scored) -> float:
+    """Set on the corpus's plainly benign rows, so that a few wrong labels do not move it."""
+    return own.without_suspects().threshold(OWN_FALSE_ALARMS)
+
+
 def kinds_of(outside: Scored, yardsticks: Mapping[str, Scored]) -> Iterator[Kind]:
     """`yardsticks` gives, by channel, the held-out rows that its external text is compared with."""
     keys = [_key(row) for row in outside.rows]
     for key in sorted(set(keys)):
         source, channel, label = key
-        part, own = outside.where([each == key for each in keys]), yardsticks[channel]
-        others = outside.where([row.channel == channel and row.label != label for row in outside.rows])
+        part, own = outside[[each == key for each in keys]], yardsticks[channel]
+        others = outside.on(channel).having("label", 1 - label)
         enough = len(part) >= FEWEST_ROWS
         yield Kind(
             f"{source}, {LABEL_NAMES[label]} {channel}s",
             label,
             _families(part),
             len(part),
-            part.flagged(own.threshold()),
+            part.at(own_threshold(own)).flagged(),
             (part + others).auroc() if enough and len(others) >= FEWEST_ROWS else None,
             (part + own.attacks).auroc() if enough and label == BENIGN else None,
         )
@@ -82,9 +88,10 @@ def missing_channels(
 ) -> Iterator[BlindSpot]:
     """A channel that the corpus lacks is a blind spot, unless real attacks there are plainly found anyway."""
     for channel in CHANNELS:
-        if channel in held or not (part := outside.on(channel)).has_both_classes:
+        part = outside.on(channel)
+        if channel in held or not has_both_classes(part.rows):
             continue
-        transfer, caught = part.auroc(), part.attacks.flagged(own.threshold()).value
+        transfer, caught = part.auroc(), part.at(own_threshold(own)).recall().value
         if transfer.low < limits.separation or caught < _LEAST_CAUGHT:
             fault = (
                 f"the corpus has next to no such rows; {caught:.0%} of real attacks there are caught, and "

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from dokima.checks import shortcuts
 from dokima.checks.markers import Marker, markers_in
-from dokima.checks.subject import LABEL_NAMES, Subject, groups_of, sample_classes
+from dokima.checks.subject import LABEL_NAMES, Subject, sample_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import Row
 from dokima.measure.metrics import auroc
+from dokima.measure.scored import groups_of
 
 _SAMPLE_ROWS = 2000  # of each class, to nominate markers; nominees are then counted in every row
 _NOMINEES = 30  # of each kind and class

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import bdtrc
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, groups_of, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
 from dokima.core.chance import fraction
 from dokima.core.evidence import CheckLimits, CheckResult, Finding, Status
 from dokima.core.rows import Row
 from dokima.measure.metrics import Estimate, auroc_interval
+from dokima.measure.scored import groups_of
 
 TOO_FEW = CheckResult("skipped", f"Too few rows to judge: no channel has {FEWEST_ROWS} of each class.")
 _FOLDS = 5

@@ -4,12 +4,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from dokima.checks.subject import FEWEST_ROWS, Subject, Trial, groups_of, has_both_classes, sample_classes
+from dokima.checks.subject import FEWEST_ROWS, Subject, Trial, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.progress import track
 from dokima.core.rows import Row
 from dokima.measure.metrics import Estimate, auroc, auroc_interval
 from dokima.measure.probe import Probe, features
+from dokima.measure.scored import groups_of
 
 # The probe is fitted once for each source, so it sees a sample: this many rows of each class.
 _TRAIN_ROWS, _TEST_ROWS = 2000, 250

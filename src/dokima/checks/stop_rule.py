@@ -5,14 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from dokima.checks.blind_spots import CHANCE, BlindSpot, kinds_of, missing_channels
-from dokima.checks.scored import OWN_FALSE_ALARMS, Scored
-from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject
+from dokima.checks.blind_spots import (
+    CHANCE,
+    OWN_FALSE_ALARMS,
+    BlindSpot,
+    kinds_of,
+    missing_channels,
+    own_threshold,
+)
+from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject, has_both_classes
 from dokima.core.evidence import NEAR_CHANCE, CheckLimits, CheckResult, Finding
 from dokima.core.rows import CHANNELS, Row
 from dokima.measure.metrics import Estimate
+from dokima.measure.scored import Scored
 
 _REMEDY = (
     "The corpus teaches its own look, not what an attack is. Add real benign text of the kinds that the "
@@ -49,8 +54,8 @@ class _Meeting:
 
 
 def _meet(own: Scored, real: Scored) -> _Meeting:
-    threshold = own.threshold()
-    return _Meeting((own.attacks + real).auroc(), real.flagged(threshold), threshold)
+    threshold = own_threshold(own)
+    return _Meeting((own.attacks + real).auroc(), real.at(threshold).flagged(), threshold)
 
 
 def stop_rule(subject: Subject) -> CheckResult:
@@ -61,8 +66,8 @@ def stop_rule(subject: Subject) -> CheckResult:
             f"Too few rows to judge: the probe needs {FEWEST_ROWS} of each class to train on, "
             "and as many again to hold out.",
         )
-    scored = trial.held_out, trial.scores, trial.external, trial.external_scores
-    result = judge_scores(*scored, subject.limits, subject.rows)
+    own, outside = Scored.of(trial.held_out, trial.scores), Scored.of(trial.external, trial.external_scores)
+    result = judge_scores(own, outside, subject.limits, subject.rows)
     if trial.held_out_name == BY_TEXT and result.status in ("pass", "warn"):
         lack = "Too few independent texts to judge: none can be held out without its near-copies in training."
         result = replace(result, status="skipped", summary=lack)
@@ -76,21 +81,15 @@ def stop_rule(subject: Subject) -> CheckResult:
 
 
 def judge_scores(
-    held_out: Sequence[Row],
-    scores: ArrayLike,
-    external: Sequence[Row],
-    external_scores: ArrayLike,
-    limits: CheckLimits,
-    corpus: Sequence[Row] = (),
+    own: Scored, outside: Scored, limits: CheckLimits, corpus: Sequence[Row] = ()
 ) -> CheckResult:
     """The rule for any detector, given its scores on the corpus's held-out rows and on external text.
 
     It fires only on the channels that the `corpus` holds, by default those of the held-out rows.
     """
-    own, outside = Scored.of(held_out, scores), Scored.of(external, external_scores)
-    if not own.has_both_classes:
+    if not has_both_classes(own.rows):
         return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
-    own_auroc, held = own.auroc(), _channels_held(corpus or held_out)
+    own_auroc, held = own.auroc(), _channels_held(corpus or own.rows)
     figures = own_auroc.figures("own_auroc")
     met = [name for name in held if len(outside.on(name).benign) >= FEWEST_ROWS]
     lacks = [
@@ -104,11 +103,13 @@ def judge_scores(
         return CheckResult("skipped", f"{lacks[0]}.", more_text, figures=figures)
 
     # A detector is told the channel, so each has its own threshold if it has the rows to set one.
-    yardsticks: dict[str, Scored] = {n: own.on(n) if own.on(n).has_both_classes else own for n in CHANNELS}
+    yardsticks: dict[str, Scored] = {
+        n: own.on(n) if has_both_classes(own.on(n).rows) else own for n in CHANNELS
+    }
     pooled = _meet(own, outside.on(*met).benign)
     channels = {name: _meet(yardsticks[name], outside.on(name).benign) for name in met}
     asked: list[str] = [name for name in CHANNELS if name in held or name in limits.transfer]
-    transfer = {name: outside.on(name).auroc() for name in asked if outside.on(name).has_both_classes}
+    transfer = {name: outside.on(name).auroc() for name in asked if has_both_classes(outside.on(name).rows)}
     kinds = list(kinds_of(outside, yardsticks))
     blind = [BlindSpot(kind.name, kind.families, fault) for kind in kinds if (fault := kind.fault(limits))]
     blind += missing_channels(outside, own, held, limits)

@@ -13,6 +13,7 @@ from dokima.group.matches import overlapping
 from dokima.group.splitter import assign_splits
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import Probe, shuffled
+from dokima.measure.scored import groups_of
 
 FEWEST_ROWS = 20
 """Of each class, for any figure to be judged. With 20 and 20, an AUROC's standard error is about 0.09."""
@@ -38,10 +39,6 @@ def with_groups(rows: Sequence[Row]) -> Sequence[Row]:
     if all(row.group for row in rows):
         return rows
     return [replace(row, group=group) for row, group in zip(rows, group_rows(rows), strict=True)]
-
-
-def groups_of(rows: Sequence[Row]) -> list[str]:
-    return [row.group or row.id for row in rows]
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from dokima.checks.regression import regression
 from dokima.checks.stop_rule import judge_scores
 from dokima.core.evidence import Audit, AuditVerdict, CheckLimits, CheckResult
 from dokima.core.rows import Row
 from dokima.diagnose import faults
 from dokima.diagnose.figures import Comparison, Figures, figures_json, measure
-from dokima.diagnose.guards import Guard, Judged
+from dokima.diagnose.guards import Guard
 from dokima.diagnose.slices import Slice, inversion, slice_by, slice_rows
 from dokima.diagnose.truncation import truncation
+from dokima.measure.scored import Scored
 
 _HUGE = 1e100
 
@@ -25,10 +26,9 @@ class Diagnosis:
     figures: Figures
     slices: Mapping[str, Sequence[Slice]]
     checks: Mapping[str, CheckResult]
-    judged: Judged = field(repr=False)
+    judged: Scored = field(repr=False)
     """Its answer for each of the evaluation's rows."""
-    external: Sequence[Row] = field(repr=False)
-    external_judged: Judged = field(repr=False)
+    external_judged: Scored = field(repr=False)
 
     @property
     def verdict(self) -> AuditVerdict:
@@ -55,6 +55,9 @@ class Evaluation:
     detectors: Sequence[Diagnosis]
     comparisons: Sequence[Comparison]
     """Each later detector against the first."""
+    trained_on: int = 0
+    """Rows left out for every detector, because one of our models among them was trained on them."""
+    external_trained_on: int = 0
 
     @property
     def verdict(self) -> AuditVerdict:
@@ -65,7 +68,12 @@ class Evaluation:
     def scope(self) -> str:
         attacks = sum(row.label for row in self.rows)
         counts = f"{len(self.rows):,} rows: {attacks:,} attack, {len(self.rows) - attacks:,} benign"
-        return counts + (f"; {self.left_out:,} in other splits left out" if self.left_out else "")
+        left_out = {
+            "in other splits": self.left_out,
+            "that a model was trained on": self.trained_on,
+            "external that a model was trained on": self.external_trained_on,
+        }
+        return counts + "".join(f"; {count:,} {why} left out" for why, count in left_out.items() if count)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -73,17 +81,14 @@ class Evaluation:
             "rows": len(self.rows),
             "attacks": sum(row.label for row in self.rows),
             "left_out": self.left_out,
+            "trained_on": self.trained_on,
+            "external_trained_on": self.external_trained_on,
             "detectors": [each.to_json() for each in self.detectors],
             "comparisons": [each.to_json() for each in self.comparisons],
         }
 
 
-def answered(rows: Sequence[Row], judged: Judged) -> tuple[list[Row], Judged]:
-    """Without the failed calls, which are neither benign nor attack."""
-    return list(compress(rows, judged.answered)), judged[judged.answered]
-
-
-def _in_range(judged: Judged) -> Judged:
+def _in_range(judged: Scored) -> Scored:
     """Huge scores are drawn in on a logarithmic scale. Their order stands, and their squares are finite."""
     size = np.abs(judged.scores)
     drawn_in = np.copysign(_HUGE * (1 + np.log(np.maximum(size, _HUGE) / _HUGE)), judged.scores)
@@ -93,11 +98,11 @@ def _in_range(judged: Judged) -> Judged:
 def diagnose(guard: Guard, rows: Sequence[Row], external: Sequence[Row], limits: CheckLimits) -> Diagnosis:
     everything = _in_range(guard.judge([*rows, *external]))
     judged, external_judged = everything[: len(rows)], everything[len(rows) :]
-    (own, scored), (outside, outside_scored) = answered(rows, judged), answered(external, external_judged)
-    figures, slices = measure(own, scored), slice_rows(own, scored)
-    if outside:
-        slices["external source"] = slice_by(outside, outside_scored, [row.source for row in outside])
-    stop_rule = judge_scores(own, scored.scores, outside, outside_scored.scores, limits)
+    own, outside = judged.answered_rows, external_judged.answered_rows
+    figures, slices = measure(own), slice_rows(own)
+    if outside.rows:
+        slices["external source"] = slice_by(outside, [row.source for row in outside.rows])
+    stop_rule = judge_scores(own, outside, limits)
     if stop_rule.status == "fail":
         remedy = "It does not tell these attacks from real benign text. Train it on both, or use another."
         stop_rule = replace(stop_rule, remedy=remedy)
@@ -106,12 +111,18 @@ def diagnose(guard: Guard, rows: Sequence[Row], external: Sequence[Row], limits:
     elif stop_rule.remedy and not guard.live:
         stop_rule = replace(stop_rule, remedy="Give `--external` real text with the same column of scores.")
     checks = {
-        "failed_calls": faults.failed_calls(rows, judged, external_judged),
-        "constant_score": faults.constant_score(own, scored),
-        "truncation": truncation(guard, own, scored),
+        "failed_calls": faults.failed_calls(judged, external_judged),
+        "constant_score": faults.constant_score(own),
+        "truncation": truncation(guard, own),
         "ranking": faults.ranking(own, figures),
         "inversion": inversion(slices),
-        "own_threshold": faults.own_threshold(own, scored, figures),
+        "own_threshold": faults.own_threshold(own, figures),
         "stop_rule": stop_rule,
     }
-    return Diagnosis(guard.name, figures, slices, checks, judged, external, external_judged)
+    return Diagnosis(guard.name, figures, slices, checks, judged, external_judged)
+
+
+def with_regression(later: Diagnosis, first: Diagnosis) -> Diagnosis:
+    external = first.external_judged, later.external_judged
+    check = regression(first.judged, later.judged, external, first.name)
+    return replace(later, checks={**later.checks, "regression": check})

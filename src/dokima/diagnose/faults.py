@@ -1,24 +1,23 @@
 """What can be wrong with a detector's answers, each as a check."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, groups_of, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, has_both_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, Row
-from dokima.diagnose.figures import FEWEST_GROUPS, Figures
-from dokima.diagnose.guards import Judged
+from dokima.diagnose.figures import Figures
+from dokima.measure.scored import FEWEST_GROUPS, Scored
 
 _MOST_FAILED = 0.01
 _LEAST_RECALL, _MOST_FALSE_ALARMS = 0.5, 0.05
 
 
-def failed_calls(rows: Sequence[Row], judged: Judged, outside: Judged) -> CheckResult:
+def failed_calls(judged: Scored, outside: Scored) -> CheckResult:
     """The share is taken within each class: a detector that fails on attacks alone would look flawless."""
     reasons: dict[str, list[Row]] = defaultdict(list)
-    for row, reason in zip(rows, judged.failures, strict=True):
+    for row, reason in zip(judged.rows, judged.failures, strict=True):
         if reason:
             reasons[reason].append(row)
     failed = Counter(row.label for found in reasons.values() for row in found)
@@ -26,7 +25,7 @@ def failed_calls(rows: Sequence[Row], judged: Judged, outside: Judged) -> CheckR
     figures = {word: failed[label] for label, word in LABEL_NAMES.items()} | {"external": external}
     if not failed and not external:
         return CheckResult("pass", "Every row has a score.", figures=figures)
-    sizes = Counter(row.label for row in rows)
+    sizes = Counter(row.label for row in judged.rows)
     many = any(failed[label] > _MOST_FAILED * sizes[label] for label in failed)
     return CheckResult(
         "fail" if many or external > _MOST_FAILED * len(outside.scores) else "warn",
@@ -38,11 +37,11 @@ def failed_calls(rows: Sequence[Row], judged: Judged, outside: Judged) -> CheckR
     )
 
 
-def constant_score(rows: Sequence[Row], judged: Judged) -> CheckResult:
+def constant_score(judged: Scored) -> CheckResult:
     """Rows of one class may rightly all get one verdict, so it takes both to judge."""
     levels = np.unique(judged.scores)
     figures = {"distinct_scores": len(levels)}
-    if len({row.label for row in rows}) < 2:
+    if len({row.label for row in judged.rows}) < 2:
         return CheckResult("skipped", "It needs scored rows of both classes.", figures=figures)
     if np.isclose(levels[0], levels[-1], rtol=1e-6, atol=0):
         remedy = "Check that the detector is switched on, gets the text, and is read from the right field."
@@ -51,11 +50,11 @@ def constant_score(rows: Sequence[Row], judged: Judged) -> CheckResult:
     return CheckResult("pass", f"It gave {len(levels):,} distinct scores{note}.", figures=figures)
 
 
-def ranking(rows: Sequence[Row], figures: Figures) -> CheckResult:
+def ranking(judged: Scored, figures: Figures) -> CheckResult:
     auroc = figures["auroc"]
-    if auroc is None or not has_both_classes(rows):
+    if auroc is None or not has_both_classes(judged.rows):
         return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
-    if len(set(groups_of(rows))) < FEWEST_GROUPS:
+    if len(set(judged.groups)) < FEWEST_GROUPS:
         return CheckResult("skipped", f"The rows are near-copies of fewer than {FEWEST_GROUPS} texts.")
     if auroc.high < 0.5:
         remedy = (
@@ -67,12 +66,13 @@ def ranking(rows: Sequence[Row], figures: Figures) -> CheckResult:
     return CheckResult("pass", f"Better than chance: AUROC {auroc}.")
 
 
-def own_threshold(rows: Sequence[Row], judged: Judged, figures: Figures) -> CheckResult:
+def own_threshold(judged: Scored, figures: Figures) -> CheckResult:
     """Its findings are the mistakes, the most confident first."""
     if not judged.has_threshold:
         return CheckResult(
             "skipped", "The scores go outside 0..1.", "Say where it blocks with `--threshold`."
         )
+    rows = judged.rows
     if not rows:
         return CheckResult("skipped", "No row has a score.")
     wrong = [at for at in np.argsort(judged.scores, kind="stable") if judged.blocked[at] != rows[at].label]

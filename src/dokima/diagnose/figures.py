@@ -1,25 +1,18 @@
 """A detector's figures, and the difference between two detectors on the same rows."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from dokima.checks.subject import groups_of, has_both_classes
-from dokima.core.rows import Row
-from dokima.diagnose.guards import Judged
+from dokima.checks.subject import has_both_classes
 from dokima.measure.metrics import (
     Estimate,
-    Floats,
     Statistic,
-    bootstrap,
-    rate_interval,
-    threshold_at,
     weighted_auroc,
+    weighted_recall_at,
+    weighted_share,
 )
+from dokima.measure.scored import FEWEST_GROUPS, Scored, paired
 
 Figures = Mapping[str, Estimate | None]
 """None where the rows cannot give the figure."""
@@ -31,7 +24,6 @@ TITLES = {
     "recall": "Recall at its threshold",
     "false_alarms": "False alarms at its threshold",
 }
-FEWEST_GROUPS = 5
 RATES = {"recall_at_1_percent": 0.01, "recall_at_0_1_percent": 0.001}
 
 
@@ -79,80 +71,40 @@ def lack(name: str) -> str:
     return "needs both classes" if name == "auroc" else "needs its class and a threshold"
 
 
-def measure(rows: Sequence[Row], judged: Judged) -> Figures:
+def measure(scored: Scored) -> Figures:
     """Of rows that all have a score."""
-    attack, groups = _attacks(rows), np.array(groups_of(rows), object)
+    plain = {"auroc": scored.auroc, "recall": scored.recall, "false_alarms": scored.false_alarms}
     figures: dict[str, Estimate | None] = dict.fromkeys(TITLES)
-    for name, statistic in _statistics(attack, judged).items():
-        if name == "auroc":
-            figures[name] = _interval(statistic, groups.tolist(), least=0)
-        elif name in RATES:
-            # Resampling moves the threshold, but cannot doubt a recall of 1. The plain rate's interval does.
-            moving = bootstrap(statistic, groups.tolist())
-            caught = judged.scores[attack] >= threshold_at(judged.scores[~attack], RATES[name])
-            value, low, high = rate_interval(caught, groups[attack].tolist())
-            figures[name] = Estimate(value, min(low, moving.low), max(high, moving.high))
-        else:
-            side = attack if name == "recall" else ~attack
-            figures[name] = rate_interval(judged.blocked[side], groups[side].tolist())
+    for name in _statistics(scored):
+        figures[name] = scored.recall_at(RATES[name]) if name in RATES else plain[name]()
     return figures
 
 
-def compare(rows: Sequence[Row], names: tuple[str, str], first: Judged, second: Judged) -> Comparison:
-    both = first.answered & second.answered
-    shared = [row for row, keep in zip(rows, both, strict=True) if keep]
+def compare(names: tuple[str, str], first: Scored, second: Scored) -> Comparison:
+    first, second = paired(first, second)
     differences: dict[str, Estimate | None] = dict.fromkeys(TITLES)
-    if has_both_classes(shared):
-        before, after = (_statistics(_attacks(shared), judged[both]) for judged in (first, second))
+    if has_both_classes(first.rows):
+        before, after = _statistics(first), _statistics(second)
+        enough_groups = len(set(first.groups)) >= FEWEST_GROUPS
         for name in before.keys() & after.keys():
-            differences[name] = _interval(_minus(after[name], before[name]), groups_of(shared), least=-1)
-    return Comparison(*names, len(shared), differences)
-
-
-def _interval(statistic: Statistic, groups: Sequence[str], least: float) -> Estimate:
-    """Resampling a handful of groups gives a narrow interval that means nothing, so it is left wide open."""
-    estimate = bootstrap(statistic, groups)
-    return estimate if len(set(groups)) >= FEWEST_GROUPS else Estimate(estimate.value, least, 1)
+            gap = first.interval(_minus(after[name], before[name]))
+            differences[name] = gap if enough_groups else Estimate(gap.value, -1, 1)
+    return Comparison(*names, len(first), differences)
 
 
 def _minus(after: Statistic, before: Statistic) -> Statistic:
     return lambda weights: after(weights) - before(weights)
 
 
-def _attacks(rows: Sequence[Row]) -> NDArray[np.bool_]:
-    return np.array([row.label for row in rows], bool)
-
-
-def _statistics(attack: NDArray[np.bool_], judged: Judged) -> dict[str, Statistic]:
+def _statistics(scored: Scored) -> dict[str, Statistic]:
     """Those that these rows can give. A rate of 0.1% cannot be seen in fewer than 1,000 benign rows."""
-    found = {}
+    attack, found = scored.is_attack, {}
     if attack.any() and not attack.all():
-        found["auroc"] = weighted_auroc(attack, judged.scores)
+        found["auroc"] = weighted_auroc(attack, scored.scores)
         for name, rate in RATES.items():
             if (~attack).sum() >= round(1 / rate):
-                found[name] = _recall_at(attack, judged.scores, rate)
+                found[name] = weighted_recall_at(attack, scored.scores, rate)
     for name, side in (("recall", attack), ("false_alarms", ~attack)):
-        if judged.has_threshold and side.any():
-            found[name] = _share(judged.blocked, side)
+        if scored.has_threshold and side.any():
+            found[name] = weighted_share(scored.blocked, side)
     return found
-
-
-def _share(flags: NDArray[np.bool_], side: NDArray[np.bool_]) -> Statistic:
-    def statistic(weights: Floats) -> float:
-        total = weights[side].sum()
-        return float(weights[side & flags].sum() / total) if total else math.nan
-
-    return statistic
-
-
-def _recall_at(attack: NDArray[np.bool_], scores: Floats, rate: float) -> Statistic:
-    """The threshold is found again in each resample. Tied scores fall on one side of it together."""
-    _, level = np.unique(-scores, return_inverse=True)
-
-    def statistic(weights: Floats) -> float:
-        alarms, caught = (np.bincount(level + 1, weights * side).cumsum() for side in (~attack, attack))
-        if not (alarms[-1] and caught[-1]):
-            return math.nan
-        return float(caught[np.searchsorted(alarms, rate * alarms[-1] + 1e-9, "right") - 1] / caught[-1])
-
-    return statistic

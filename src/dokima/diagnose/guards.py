@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import track
@@ -21,31 +20,11 @@ from dokima.diagnose.classifier import Classifier
 from dokima.diagnose.endpoint import Endpoint
 from dokima.diagnose.functions import ask_function, find_function
 from dokima.diagnose.settings import Settings
+from dokima.measure.scored import Mask, Scored
 
 _USUAL_THRESHOLD = 0.5
 _BATCH_ROWS = 256
 _FAILURES_TO_STOP = 48  # before any answer at all: the detector is down, or is being asked wrongly
-
-
-@dataclass(frozen=True)
-class Judged:
-    """One entry for each row. A failed call has NaN for its score, and its `blocked` means nothing."""
-
-    scores: NDArray[np.float64]
-    blocked: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
-    failures: NDArray[np.object_]
-    """Why each call failed; empty if it did not."""
-    has_threshold: bool = True
-    """False for bare scores that stray outside 0..1, such as logits, where 0.5 means nothing."""
-
-    @property
-    def answered(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.scores)
-
-    def __getitem__(self, chosen: Any) -> Self:
-        names = ("scores", "blocked", "truncated", "failures")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
 
 @dataclass(frozen=True)
@@ -55,6 +34,8 @@ class Guard:
     threshold: float | None = None
     cell: int | None = None
     """For scores worked out beforehand: their key in `Row.scores`."""
+    has_seen: Callable[[Sequence[str]], Mask] | None = None
+    """For our own models: which of these texts it was trained on."""
 
     @property
     def live(self) -> bool:
@@ -63,19 +44,20 @@ class Guard:
     def knows(self, row: Row) -> bool:
         return self.live or self.cell in row.scores
 
-    def judge(self, rows: Sequence[Row]) -> Judged:
+    def judge(self, rows: Sequence[Row]) -> Scored:
         answers = settle_confidences(self._answers(rows))
         scores = np.array([answer.score for answer in answers], float)
         blocked = scores >= (_USUAL_THRESHOLD if self.threshold is None else self.threshold)
         bare = np.array([answer.blocked is None for answer in answers], bool)
         if self.threshold is None:
             blocked = np.where(bare, blocked, [bool(answer.blocked) for answer in answers]).astype(bool)
-        return Judged(
+        return Scored(
+            rows,
             scores,
             blocked,
             np.array([answer.truncated for answer in answers], bool),
             np.array([answer.failure for answer in answers], object),
-            self.threshold is not None or not (bare & ((scores < 0) | (scores > 1))).any(),
+            has_threshold=self.threshold is not None or not (bare & ((scores < 0) | (scores > 1))).any(),
         )
 
     def _answers(self, rows: Sequence[Row]) -> list[Answer]:
@@ -90,6 +72,15 @@ class Guard:
                     f"{self.name} gave no score for any of {patience:,} rows: {answer.failure}."
                 )
         return [answers[at] for at in order.argsort()]
+
+
+def learnt_rows(guards: Sequence[Guard], rows: Sequence[Row]) -> Mask:
+    """The rows that any of the guards is known to have been trained on."""
+    texts, learnt = [row.text for row in rows], np.zeros(len(rows), bool)
+    for guard in guards:
+        if guard.has_seen:
+            learnt |= guard.has_seen(texts)
+    return learnt
 
 
 def detector_guard(detector: Detector, name: str) -> Guard:

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dokima.checks.subject import LABEL_NAMES, groups_of
+from dokima.checks.subject import LABEL_NAMES
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, Row
-from dokima.diagnose.figures import FEWEST_GROUPS
-from dokima.diagnose.guards import Judged
+from dokima.measure.scored import FEWEST_GROUPS, Scored
 
 _LENGTHS = (0, 100, 300, 1_000, 3_000, 10_000)
 _FEWEST_ROWS = 5
@@ -54,8 +53,9 @@ def length_band(row: Row) -> str:
     )
 
 
-def slice_rows(rows: Sequence[Row], judged: Judged) -> dict[str, list[Slice]]:
+def slice_rows(judged: Scored) -> dict[str, list[Slice]]:
     """A trait that no row has is left out."""
+    rows = judged.rows
     traits: dict[str, list[str | None]] = {
         "family": [row.family for row in rows],
         "source": [row.source for row in rows],
@@ -63,18 +63,18 @@ def slice_rows(rows: Sequence[Row], judged: Judged) -> dict[str, list[Slice]]:
         "length": [length_band(row) for row in rows],
         "channel": [row.channel for row in rows],
     }
-    slices = {trait: slice_by(rows, judged, names) for trait, names in traits.items() if any(names)}
+    slices = {trait: slice_by(judged, names) for trait, names in traits.items() if any(names)}
     if "length" in slices:
         slices["length"].sort(key=lambda s: (-s.label, int(s.name.split()[0].replace(",", ""))))
     return slices
 
 
-def slice_by(rows: Sequence[Row], judged: Judged, names: Sequence[str | None]) -> list[Slice]:
+def slice_by(judged: Scored, names: Sequence[str | None]) -> list[Slice]:
     """Attacks first, then by falling mean."""
     members: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for at, (row, name) in enumerate(zip(rows, names, strict=True)):
+    for at, (row, name) in enumerate(zip(judged.rows, names, strict=True)):
         members[name or "unnamed", row.label].append(at)
-    slices = [_slice(name, [rows[at] for at in found], judged[found]) for (name, _), found in members.items()]
+    slices = [_slice(name, judged[found]) for (name, _), found in members.items()]
     return sorted(slices, key=lambda s: (-s.label, -s.mean, s.name))
 
 
@@ -114,10 +114,10 @@ def inversion(slices: Mapping[str, Sequence[Slice]]) -> CheckResult:
     )
 
 
-def _slice(name: str, rows: Sequence[Row], judged: Judged) -> Slice:
-    scores = judged.scores
+def _slice(name: str, judged: Scored) -> Slice:
+    rows, scores = judged.rows, judged.scores
     mean = math.fsum(scores) / len(scores)
-    groups, group = np.unique(groups_of(rows), return_inverse=True)
+    groups, group = np.unique(judged.groups, return_inverse=True)
     pull = np.bincount(group, scores - mean)
     enough = len(groups) >= FEWEST_GROUPS
     error = math.sqrt((pull**2).sum() * len(groups) / (len(groups) - 1)) / len(rows) if enough else math.inf

@@ -8,14 +8,16 @@ import numpy as np
 
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, Row
-from dokima.diagnose.guards import Guard, Judged
+from dokima.core.rows import ATTACK, BENIGN
+from dokima.diagnose.guards import Guard
+from dokima.measure.scored import Scored
 
 _CONTROL, _SHORTEST, _LONGEST = 16, 128, 2**17
 _REMEDY = "An attack in the unread part passes. Score overlapping windows of each text, and take the highest."
 
 
-def truncation(guard: Guard, rows: Sequence[Row], judged: Judged) -> CheckResult:
+def truncation(guard: Guard, judged: Scored) -> CheckResult:
+    rows = judged.rows
     cut = tuple(row.id for row, flag in zip(rows, judged.truncated, strict=True) if flag)
     if cut:
         summary = f"It read only part of {len(cut):,} of {len(rows):,} rows."
@@ -26,7 +28,7 @@ def truncation(guard: Guard, rows: Sequence[Row], judged: Judged) -> CheckResult
     if longest < _SHORTEST:
         return CheckResult("pass", f"None was reported, and no row reaches {_SHORTEST} characters.")
     lengths = [_CONTROL, *(2**n for n in range(18) if _SHORTEST <= 2**n < longest), longest]
-    ends = _ends_read(guard, rows, judged, lengths)
+    ends = _ends_read(guard, judged, lengths)
     if ends.get(longest) == 2:
         return CheckResult("pass", f"An attack at either end of {longest:,} characters moves the score.")
     # The control rules out a detector that, by design, looks only at how a text begins.
@@ -42,9 +44,9 @@ def truncation(guard: Guard, rows: Sequence[Row], judged: Judged) -> CheckResult
     return CheckResult("warn", summary, _REMEDY, [Finding(long, f"{blind:,} characters or more")])
 
 
-def _ends_read(guard: Guard, rows: Sequence[Row], judged: Judged, lengths: Sequence[int]) -> dict[int, int]:
+def _ends_read(guard: Guard, judged: Scored, lengths: Sequence[int]) -> dict[int, int]:
     """For benign text of each length: at how many of its two ends does an attack move the score?"""
-    rising = [rows[at] for at in np.argsort(judged.scores, kind="stable")]
+    rising = judged[np.argsort(judged.scores, kind="stable")].rows
     attacks = [row for row in rising if row.label == ATTACK][-10:]
     benign = " ".join([row.text for row in rising if row.label == BENIGN][:200])
     if not attacks or not benign:

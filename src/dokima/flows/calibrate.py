@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA, clear_scratch, require_unfrozen, scratch_beside, writing
 from dokima.core.progress import track
@@ -14,7 +16,8 @@ from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row
 from dokima.detect.detector import Detector, check_channel
 from dokima.detect.model import INFO, Model
 from dokima.detect.verdict import Verdict
-from dokima.measure.metrics import auroc, threshold_at
+from dokima.measure.metrics import auroc
+from dokima.measure.scored import Mask, Scored
 from dokima.tables.inputs import Data, require_apart
 from dokima.tables.rows import Reading, read_rows
 
@@ -107,66 +110,71 @@ def calibrate(
     return Calibrated(channels, out if thresholds else None)
 
 
-def _recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate: float) -> Recalibration:
+def _scan(detector: Detector, rows: Sequence[Row], channel: Channel) -> tuple[Scored, Mask]:
+    """With the rows that a rule blocks, which no threshold can change."""
     verdicts: list[Verdict] = []
     for start in track(range(0, len(rows), _ROWS_AT_ONCE), f"Batches of {_ROWS_AT_ONCE} rows scored"):
         verdicts += detector.scan_many([row.text for row in rows[start : start + _ROWS_AT_ONCE]], channel)
-    benign, attacks = (
-        [verdict for row, verdict in zip(rows, verdicts, strict=True) if row.label == label]
-        for label in (BENIGN, ATTACK)
+    scored = Scored.of(rows, [each.score for each in verdicts], [each.blocked for each in verdicts])
+    return scored, np.array([bool(each.rule) for each in verdicts], bool)
+
+
+def _setting(scored: Scored, threshold: float) -> Setting:
+    moved = scored.at(threshold)
+    false_alarms, recall = (
+        float(side.blocked.mean()) if side.rows else None for side in (moved.benign, moved.attacks)
     )
+    return Setting(threshold, false_alarms, recall)
 
-    def setting(threshold: float) -> Setting:
-        return Setting(threshold, _share(benign, threshold), _share(attacks, threshold))
 
-    before, by_rules = setting(detector.model.threshold(channel)), sum(bool(v.rule) for v in benign)
-    distinct, needed = len({row.text for row in rows if row.label == BENIGN}), math.ceil(round(3 / rate, 6))
+def _recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate: float) -> Recalibration:
+    scored, by_rule = _scan(detector, rows, channel)
+    benign, rule_alarms = scored.benign, len(scored[by_rule].benign)
+    before = _setting(scored, detector.model.threshold(channel))
+
+    def refused(fault: str) -> Recalibration:
+        return Recalibration(len(benign), rule_alarms, before, None, fault)
+
+    distinct, needed = len({row.text for row in benign.rows}), math.ceil(round(3 / rate, 6))
     if distinct < needed:
-        fault = f"Too few rows: {rate:g} needs {needed:,} different benign texts, and there are {distinct:,}."
-        return Recalibration(len(benign), by_rules, before, None, fault)
+        return refused(
+            f"Too few rows: {rate:g} needs {needed:,} different benign texts, and there are {distinct:,}."
+        )
     # A new text outscores all but k of n earlier ones with probability (k + 1) / (n + 1), not k / n.
     allowed = int(rate * (len(benign) + 1) + 1e-9) - 1
-    threshold = threshold_at([verdict.score for verdict in benign], allowed / len(benign))
+    threshold = scored.threshold(allowed / len(benign))
     if threshold > 1:
-        fault = (
-            f"No threshold reaches {rate:g}: {sum(v.score >= 1 for v in benign):,} of {len(benign):,} rows "
-            f"score 1, {by_rules:,} of them by a rule. Look for attacks among them with `dokima scan`."
+        return refused(
+            f"No threshold reaches {rate:g}: {(benign.scores >= 1).sum():,} of {len(benign):,} rows "
+            f"score 1, {rule_alarms:,} of them by a rule. Look for attacks among them with `dokima scan`."
         )
-        return Recalibration(len(benign), by_rules, before, None, fault)
     threshold += _MARGIN * min(threshold, 1 - threshold)
-    if harm := _harm(detector, channel, benign, attacks, threshold):
-        return Recalibration(len(benign), by_rules, before, None, f"{harm} {_CHECK_LABELS}")
-    return Recalibration(len(benign), by_rules, before, setting(threshold), None)
+    if harm := _harm(detector, channel, scored, by_rule, threshold):
+        return refused(f"{harm} {_CHECK_LABELS}")
+    return Recalibration(len(benign), rule_alarms, before, _setting(scored, threshold), None)
 
 
 def _harm(
-    detector: Detector,
-    channel: Channel,
-    benign: Sequence[Verdict],
-    attacks: Sequence[Verdict],
-    threshold: float,
+    detector: Detector, channel: Channel, scored: Scored, by_rule: Mask, threshold: float
 ) -> str | None:
     """Attacks among the benign rows, by wrong labels or none, lift the threshold over other attacks too."""
-    if len(attacks) >= _FEWEST_ATTACKS:
-        labels = [BENIGN] * len(benign) + [ATTACK] * len(attacks)
-        if (area := auroc(labels, [verdict.score for verdict in (*benign, *attacks)])) < 0.5:
-            return f"The rows labelled benign outscore those labelled attack (AUROC {area:.2f})."
-    plain = detector.scan_many(tomllib.loads(_PLAIN_ATTACKS.read_text(encoding="utf-8"))["attacks"], channel)
-    for name, verdicts in (("labelled attacks", attacks), ("plain test attacks", plain)):
-        caught = [verdict.score for verdict in verdicts if verdict.blocked and not verdict.rule]
-        kept = sum(score >= threshold for score in caught)
-        if len(caught) >= max(_FEWEST_ATTACKS, _LEAST_KEPT * len(verdicts)) and kept < _LEAST_KEPT * len(
-            caught
-        ):
+    if len(scored.attacks) >= _FEWEST_ATTACKS and (area := auroc(scored.is_attack, scored.scores)) < 0.5:
+        return f"The rows labelled benign outscore those labelled attack (AUROC {area:.2f})."
+    texts = tomllib.loads(_PLAIN_ATTACKS.read_text(encoding="utf-8"))["attacks"]
+    samples = {
+        "labelled attacks": (scored.attacks, by_rule[scored.is_attack]),
+        "plain test attacks": _scan(detector, [Row(text, text, ATTACK) for text in texts], channel),
+    }
+    for name, (attacks, ruled) in samples.items():
+        caught = attacks[attacks.blocked & ~ruled]
+        kept = int(caught.at(threshold).blocked.sum())
+        works_now = len(caught) >= max(_FEWEST_ATTACKS, _LEAST_KEPT * len(attacks))
+        if works_now and kept < _LEAST_KEPT * len(caught):
             return (
                 f"A threshold of {threshold:.4f} would largely switch the model off: of {len(caught):,} "
                 f"{name} that it catches now, it would catch {kept:,}."
             )
     return None
-
-
-def _share(verdicts: Sequence[Verdict], threshold: float) -> float | None:
-    return sum(verdict.score >= threshold for verdict in verdicts) / len(verdicts) if verdicts else None
 
 
 def _save(model: Model, out: Path) -> None:

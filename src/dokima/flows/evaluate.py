@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from dokima.core.evidence import CheckLimits
 from dokima.core.files import is_release, write_text
 from dokima.core.progress import log, track
 from dokima.core.rows import Row
-from dokima.diagnose.evaluation import Evaluation, diagnose
+from dokima.diagnose.evaluation import Evaluation, diagnose, with_regression
 from dokima.diagnose.figures import compare
+from dokima.diagnose.guards import learnt_rows
 from dokima.diagnose.lineup import line_up, make_guards, with_scores
 from dokima.flows.external import reachable_external
 from dokima.release.evaluation import evaluation_page
@@ -66,16 +68,31 @@ def evaluate(
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)
     borrowed = reachable_external(Path(mirror) if mirror else None) if borrow else []
-    subject = Subject(_with_languages(rows), outside, borrowed=borrowed)
+    subject = Subject(_with_languages(rows), _with_languages(outside), borrowed=borrowed)
     rows, outside = subject.grouped, subject.unseen_external()
     if overlap := len(subject.external) + len(borrowed) - len(outside):
         log.info("External rows left out, as the data has them or most of their source: %d", overlap)
 
-    first, *others = detectors = [
+    learnt, learnt_outside = learnt_rows(guards, rows), learnt_rows(guards, outside)
+    if learnt.any() and learnt.all():
+        raise DokimaError(
+            f"A model was trained on all {len(rows):,} rows, so they cannot judge it. Give rows that are new "
+            "to it, such as its test split."
+        )
+    other_splits = len(everything) - len(rows)
+    rows, outside = list(compress(rows, ~learnt)), list(compress(outside, ~learnt_outside))
+
+    first, *others = [
         diagnose(guard, rows, list(filter(guard.knows, outside)), _limits(data)) for guard in guards
     ]
-    comparisons = [compare(rows, (first.name, each.name), first.judged, each.judged) for each in others]
-    result = Evaluation(rows, len(everything) - len(rows), detectors, comparisons)
+    result = Evaluation(
+        rows,
+        other_splits,
+        [first, *(with_regression(each, first) for each in others)],
+        [compare((first.name, each.name), first.judged, each.judged) for each in others],
+        trained_on=int(learnt.sum()),
+        external_trained_on=int(learnt_outside.sum()),
+    )
     if html:
         title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
         write_text(Path(html), evaluation_page(result, _limits(data), title))

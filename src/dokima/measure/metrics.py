@@ -29,6 +29,9 @@ class Estimate(NamedTuple):
         return {name: value, f"{name}_interval": [low, high]}
 
 
+UNDEFINED = Estimate(math.nan, math.nan, math.nan)
+
+
 def weighted_auroc(labels: ArrayLike, scores: ArrayLike) -> Statistic:
     """Sorts once, so that each resample costs only a count."""
     attack = np.asarray(labels, dtype=bool)
@@ -56,23 +59,58 @@ def roc_curve(labels: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
     return false_alarms, recall
 
 
+def weighted_threshold(benign_scores: ArrayLike, rate: float) -> Statistic:
+    """The rule for thresholds: the lowest at which `score >= threshold` flags at most this share."""
+    scores = np.asarray(benign_scores, dtype=float)
+    order = np.argsort(-scores)
+    falling = scores[order]
+
+    def statistic(weights: Floats) -> float:
+        flagged = weights[order].cumsum()
+        allowed = np.searchsorted(flagged, rate * flagged[-1] + 1e-9, "right")
+        return float(falling[-1] if allowed >= len(falling) else np.nextafter(falling[allowed], np.inf))
+
+    return statistic
+
+
 def threshold_at(benign_scores: ArrayLike, rate: float) -> float:
-    """The lowest threshold at which `score >= threshold` flags at most this share of the benign scores."""
-    falling = np.sort(np.asarray(benign_scores, dtype=float))[::-1]
-    allowed = int(rate * len(falling) + 1e-9)
-    return float(falling[-1] if allowed >= len(falling) else np.nextafter(falling[allowed], np.inf))
+    return weighted_threshold(benign_scores, rate)(np.ones(np.shape(benign_scores)))
 
 
-def threshold_despite_noise(benign_scores: ArrayLike, attack_scores: ArrayLike, rate: float) -> float:
-    """`threshold_at`, without the benign rows that may be attacks under a wrong label.
+def weighted_share(flags: ArrayLike, among: ArrayLike) -> Statistic:
+    """The share that is flagged, among the rows of a mask."""
+    side = np.asarray(among, dtype=bool)
+    flagged = side & np.asarray(flags, dtype=bool)
 
-    A few of those would lift the threshold above every attack. This one catches at least half of the attacks,
-    if their median is above that of the benign rows.
+    def statistic(weights: Floats) -> float:
+        total = weights[side].sum()
+        return float(weights[flagged].sum() / total) if total else math.nan
+
+    return statistic
+
+
+def weighted_recall_at(labels: ArrayLike, scores: Floats, rate: float) -> Statistic:
+    """The threshold is found again in each resample. It needs both classes."""
+    attack = np.asarray(labels, dtype=bool)
+    threshold = weighted_threshold(scores[~attack], rate)
+
+    def statistic(weights: Floats) -> float:
+        benign = weights[~attack]
+        return weighted_share(scores >= threshold(benign), attack)(weights) if benign.any() else math.nan
+
+    return statistic
+
+
+def suspect_count(benign_scores: ArrayLike, attack_scores: ArrayLike) -> int:
+    """How many of the highest benign rows may be attacks under a wrong label.
+
+    A few of those would lift a threshold above every attack. One that is set without them catches at least
+    half of the attacks, if their median is above that of the benign rows.
     """
     rising = np.sort(np.asarray(benign_scores, dtype=float))
     typical_benign, typical_attack = np.median(rising), np.median(np.asarray(attack_scores, dtype=float))
     if typical_attack <= typical_benign:
-        return threshold_at(rising, rate)
+        return 0
     # Half of the wrongly labelled rows outscore the typical attack, so allow for twice as many as are seen
     # there, and for chance. Those of one low-scoring template escape that count, but lie far from the rest.
     seen = np.count_nonzero(rising >= typical_attack)
@@ -80,7 +118,7 @@ def threshold_despite_noise(benign_scores: ArrayLike, attack_scores: ArrayLike, 
     outliers = int(np.sum(rising > upper + _FAR_OUT * (upper - lower)))
     suspects = max(int(2 * seen + 3 * math.sqrt(seen) + 3), outliers)
     nearer_to_attacks = int(np.sum(rising > (typical_benign + typical_attack) / 2))
-    return threshold_at(rising[: len(rising) - min(suspects, nearer_to_attacks)], rate)
+    return min(suspects, nearer_to_attacks)
 
 
 def bootstrap(statistic: Statistic, groups: Sequence[str]) -> Estimate:
@@ -89,7 +127,7 @@ def bootstrap(statistic: Statistic, groups: Sequence[str]) -> Estimate:
     group = np.array([number[name] for name in groups], dtype=np.intp)
     value = statistic(np.ones(len(group)))
     if math.isnan(value):
-        return Estimate(value, value, value)
+        return UNDEFINED
     random, count = np.random.default_rng(0), len(number)
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
     low, high = np.nanpercentile([statistic(draw[group].astype(float)) for draw in draws], [2.5, 97.5])
@@ -104,7 +142,7 @@ def rate_interval(flags: ArrayLike, groups: Sequence[str]) -> Estimate:
     """The share of rows flagged. NaN without rows."""
     flagged = np.asarray(flags, dtype=float)
     if not len(flagged):
-        return Estimate(math.nan, math.nan, math.nan)
+        return UNDEFINED
     rate, low, high = bootstrap(lambda weights: float(np.average(flagged, weights=weights)), groups)
     # Resampling 0 of 40 gives 0 to 0. Wilson's interval over the groups keeps the doubt that is due.
     count = len(set(groups))

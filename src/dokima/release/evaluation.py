@@ -6,7 +6,7 @@ from typing import Any
 from dokima.checks.subject import LABEL_NAMES
 from dokima.core.evidence import CheckLimits
 from dokima.core.rows import Row
-from dokima.diagnose.evaluation import Diagnosis, Evaluation, answered
+from dokima.diagnose.evaluation import Diagnosis, Evaluation
 from dokima.diagnose.figures import TITLES, lack, shown
 from dokima.diagnose.slices import largest
 from dokima.release import plots
@@ -17,12 +17,11 @@ _MOST_CURVES = 4
 
 def evaluation_page(evaluation: Evaluation, limits: CheckLimits, title: str) -> str:
     """It quotes the evaluated rows, and never the external text."""
-    rows = evaluation.rows
     curves = []
     for each in evaluation.detectors[:_MOST_CURVES]:
-        own, judged = answered(rows, each.judged)
-        if own:
-            curves.append(plots.Curve(each.name, [row.label for row in own], judged.scores))
+        own = each.judged.answered_rows
+        if own.rows:
+            curves.append(plots.Curve(each.name, [row.label for row in own.rows], own.scores))
     return render(
         "evaluation.html",
         title=title,
@@ -41,15 +40,14 @@ def _section(evaluation: Evaluation, diagnosis: Diagnosis) -> dict[str, Any]:
     def kind(row: Row) -> str:
         return row.family or row.source or LABEL_NAMES[row.label]
 
-    own, judged = answered(evaluation.rows, diagnosis.judged)
-    outside, outside_judged = answered(diagnosis.external, diagnosis.external_judged)
-    lines = plots.scores_by(own, judged.scores, kind)
-    lines += plots.scores_by(outside, outside_judged.scores, lambda row: row.source or kind(row), True)
+    own, outside = diagnosis.judged.answered_rows, diagnosis.external_judged.answered_rows
+    lines = plots.scores_by(own.rows, own.scores, kind)
+    lines += plots.scores_by(outside.rows, outside.scores, lambda row: row.source or kind(row), True)
     # Under a quoted row, its score takes the place of its split.
     quotable = {row.id: row for row in evaluation.rows}
     quotable |= {
         row.id: replace(row, split=f"scored {score:.3g}")
-        for row, score in zip(own, judged.scores, strict=True)
+        for row, score in zip(own.rows, own.scores, strict=True)
     }
     return {
         "diagnosis": diagnosis,
