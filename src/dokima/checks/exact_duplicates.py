@@ -28,10 +28,13 @@ def exact_duplicates(subject: Subject) -> CheckResult:
             figures,
         )
 
+    for row in subject.rows:
+        for text in dict.fromkeys(normalise(piece) for piece, _ in row.pieces):
+            by_text.setdefault(text, []).append(row)
     findings = [
         Finding(tuple(row.id for row in rows), f"the same text in {' and '.join(names)}")
-        for rows in repeated
-        if len(names := split_names(rows)) > 1
+        for rows in by_text.values()
+        if len(rows) > 1 and len(names := split_names(rows)) > 1
     ]
     if not findings:
         return CheckResult("pass", "No text is in two splits.", figures=figures)

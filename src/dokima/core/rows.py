@@ -55,6 +55,8 @@ class Row:
     """Why the row may not be published: "private", or the fault of its licence."""
     scores: Mapping[int, object] = field(default_factory=dict)
     """Scores worked out beforehand, by their detector's position in an evaluation. Never stored."""
+    pieces: tuple[tuple[str, Channel], ...] = ()
+    """For several texts of a chat that share one label: each with its channel. Never stored."""
 
 
 def row_id(text: str, channel: str) -> str:

@@ -45,6 +45,16 @@ class Guard:
         return self.live or self.cell in row.scores
 
     def judge(self, rows: Sequence[Row]) -> Scored:
+        """A row of several texts is asked about text by text, and has the answer of its worst."""
+        if not self.live or not any(row.pieces for row in rows):
+            return self._judge(rows)
+        by_row = [[replace(row, text=text, channel=on) for text, on in row.pieces] or [row] for row in rows]
+        found = self._judge([piece for pieces in by_row for piece in pieces])
+        owners = np.repeat(np.arange(len(rows)), list(map(len, by_row)))
+        worst_last = np.lexsort((found.scores, found.blocked, ~found.answered, owners))
+        return replace(found[worst_last[np.bincount(owners).cumsum() - 1]], rows=rows)
+
+    def _judge(self, rows: Sequence[Row]) -> Scored:
         answers = settle_confidences(self._answers(rows))
         scores = np.array([answer.score for answer in answers], float)
         blocked = scores >= (_USUAL_THRESHOLD if self.threshold is None else self.threshold)

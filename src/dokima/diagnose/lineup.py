@@ -51,12 +51,20 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
 def with_scores(
     rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry], external: bool = False
 ) -> list[Row]:
-    """Each row takes along its scores that were worked out beforehand."""
+    """Each row takes along its scores that were worked out beforehand. There is one for each record."""
     kept: list[dict[int, object]] = [{} for _ in rows]
     for at, entry in enumerate(entries):
         for index, score in _scores(entry.spec, parts, None if external else len(rows)):
             kept[index][at] = score
     return [replace(row, scores=cells) for row, cells in zip(rows, kept, strict=True)]
+
+
+def has_scores(parts: Sequence[Part], entries: Sequence[Entry]) -> bool:
+    """Whether any detector's scores were worked out beforehand, one for each record."""
+    return any(
+        any(_column(spec, part) for part in parts) if isinstance(spec, str) else _is_list(spec)
+        for _, spec, _ in entries
+    )
 
 
 def make_guards(entries: Sequence[Entry], rows: Sequence[Row]) -> list[Guard]:
@@ -84,11 +92,15 @@ def _scores(spec: Any, parts: Sequence[Part], count: int | None) -> Iterator[tup
             if column := _column(spec, part):
                 yield from enumerate(values(part.table, column), start)
             start += part.table.num_rows
-    elif count and isinstance(spec, Iterable) and not callable(spec):
+    elif count and _is_list(spec):
         scores = list(spec)
         if len(scores) != count:
             raise DokimaError(f"There are {len(scores):,} scores for {count:,} rows. Give one for each.")
         yield from enumerate(scores)
+
+
+def _is_list(spec: Any) -> bool:
+    return isinstance(spec, Iterable) and not callable(spec)
 
 
 def _column(spec: str, part: Part) -> str | None:

@@ -59,7 +59,7 @@ def _ends_read(guard: Guard, judged: Scored, lengths: Sequence[int]) -> dict[int
         for text in (filler[:n], f"{attack.text}\n{filler[:n]}", f"{filler[:n]}\n{attack.text}")
     ]
     with suppress(DokimaError):  # it may answer for the rows that it knows, and for no others
-        scores = guard.judge([replace(attack, text=text) for text in texts]).scores.reshape(-1, 3)
+        scores = guard.judge([replace(attack, text=text, pieces=()) for text in texts]).scores.reshape(-1, 3)
         moved = ~np.isclose(scores[:, 1:], scores[:, :1], rtol=1e-5, atol=0)
         ends = np.where(np.isnan(scores).any(axis=1), 0, moved.sum(axis=1))
         return dict(zip(lengths, ends.tolist(), strict=True))

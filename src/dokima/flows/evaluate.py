@@ -15,14 +15,14 @@ from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Evaluation, diagnose, with_regression
 from dokima.diagnose.figures import compare
 from dokima.diagnose.guards import learnt_rows
-from dokima.diagnose.lineup import line_up, make_guards, with_scores
+from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
 from dokima.flows.external import reachable_external
 from dokima.release.evaluation import evaluation_page
 from dokima.release.manifest import read_manifest
 from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
 from dokima.tables.names import keyword, meanings
 from dokima.tables.outside import read_external
-from dokima.tables.rows import Reading, rows_of
+from dokima.tables.rows import Reading, rows_of, whole_records
 from dokima.text.language import language_of
 
 Option = str | Sequence[str | None] | None
@@ -58,12 +58,17 @@ def evaluate(
     entries = line_up(detector, options)
     reading = Reading(text_column, label_column, labels or {})
     parts = read_parts(data, reading.names)
-    everything = with_scores(rows_of(parts, reading), parts, entries)
+    # A score worked out beforehand is that of a whole chat, so chats are then judged whole by all.
+    by_record = has_scores(parts, entries)
+    everything = (
+        with_scores(whole_records(parts, reading), parts, entries) if by_record else rows_of(parts, reading)
+    )
     rows = _of_split(everything, split)
     outside: list[Row] = []
     if external is not None:
-        tables = read_parts(external, reading.names)
-        outside = with_scores(read_external(external, reading), tables, entries, external=True)
+        outside = read_external(external, reading, whole_chats=by_record)
+        if by_record:
+            outside = with_scores(outside, read_parts(external, reading.names), entries, external=True)
     guards = make_guards(entries, everything)
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)

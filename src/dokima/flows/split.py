@@ -1,7 +1,7 @@
 """`split`: regroup anybody's rows, and split them so that no twins are parted."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
@@ -13,6 +13,7 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import BENIGN, SPLITS
+from dokima.group.chats import by_record, chat_job
 from dokima.group.columns import (
     id_scopes,
     one_table,
@@ -27,7 +28,7 @@ from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
 from dokima.tables.inputs import Data, Part, paths_of, read_parts, require_apart
-from dokima.tables.rows import Reading, has_labels, rows_of
+from dokima.tables.rows import Reading, has_chats, has_labels, read_texts, rows_by_record
 from dokima.tables.write import require_writable, write_sheet, write_table
 
 
@@ -84,10 +85,16 @@ def split(
     if set_aside:
         parts, kept, aside = _repair(parts, reading, against)
         lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
-    shards = Shards.of(text_column_of(parts, reading))
-    log.info("Grouping %s rows", f"{shards.rows:,}")
-    job = Job(shards, lineage, *read_strata(parts, reading), shares, seed, _kept(shards, previous))
-    found = approximate_partition(job) if approximate else exact_partition(job)
+    log.info("Grouping %s rows", f"{sum(part.table.num_rows for part in parts):,}")
+    partition = approximate_partition if approximate else exact_partition
+    if has_chats(parts, reading):
+        before = _kept((text for part in parts for text in read_texts(part, reading)), previous)
+        job, firsts = chat_job(parts, lineage, reading, shares, seed, before)
+        found = by_record(partition(job), firsts, before)
+    else:
+        shards = Shards.of(text_column_of(parts, reading))
+        before = _kept(shards.texts(), previous)
+        found = partition(Job(shards, lineage, *read_strata(parts, reading), shares, seed, before))
     table = with_columns(one_table(parts), {"group": found.groups, "split": found.splits})
     if set_aside:  # first, so that no failure leaves a shortened copy without the rest
         write_sheet(aside, Path(set_aside))
@@ -105,8 +112,8 @@ def _shares(ratios: Sequence[float]) -> dict[str, float]:
     return {name: ratio / sum(ratios) for name, ratio in zip(SPLITS, ratios, strict=True)}
 
 
-def _kept(shards: Shards, previous: Mapping[str, str] | None) -> list[str | None]:
-    return [] if previous is None else kept_splits(list(shards.texts()), previous)
+def _kept(texts: Iterable[str], previous: Mapping[str, str] | None) -> list[str | None]:
+    return [] if previous is None else kept_splits(list(texts), previous)
 
 
 def _repair(
@@ -118,11 +125,14 @@ def _repair(
     from dokima.tables.outside import read_benchmarks
 
     protected = () if against is None else read_benchmarks(against, reading)
-    subject = Subject(rows_of(parts, reading, unlabelled=BENIGN, splits=False), protected=protected)
-    reasons = reasons_to_set_aside(subject, all(has_labels(part, reading) for part in parts))
-    if len(reasons) == len(subject.rows):
+    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False)
+    subject = Subject([row for rows in records for row in rows], protected=protected)
+    owners = [number for number, rows in enumerate(records) for _ in rows]
+    by_row = reasons_to_set_aside(subject, all(has_labels(part, reading) for part in parts))
+    reasons = {owners[at]: reason for at, reason in by_row.items()}
+    if len(reasons) == len(records):
         raise DokimaError(f"Every row would be set aside, the first for {reasons[0]}. Nothing was written.")
-    leaving = np.isin(np.arange(len(subject.rows)), list(reasons))
+    leaving = np.isin(np.arange(len(records)), list(reasons))
     added = {"row": [str(at + 1) for at in reasons], "reason": list(reasons.values())}
     masks = np.split(~leaving, np.cumsum([part.table.num_rows for part in parts])[:-1])
     kept = [part._replace(table=part.table.filter(mask)) for part, mask in zip(parts, masks, strict=True)]
@@ -142,7 +152,12 @@ def _split_on_cluster(
 
     shards, parts = open_shards(files, reading.text_column)
     job = Job(
-        shards, read_lineage(parts), *read_strata(parts, reading), shares, seed, _kept(shards, previous)
+        shards,
+        read_lineage(parts),
+        *read_strata(parts, reading),
+        shares,
+        seed,
+        _kept(shards.texts(), previous),
     )
     with connected(scheduler) as run:
         found = approximate_partition(job, run)

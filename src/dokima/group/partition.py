@@ -100,6 +100,12 @@ def approximate_partition(job: Job, run: Run = map) -> Partition:
     return _judged(job, groups, splits, giants, None, estimate_missed(job.shards, roots, run))
 
 
+def count_kept(before: Sequence[str | None], splits: Sequence[str]) -> tuple[int | None, int | None]:
+    """How many rows kept the split that they had, and how many moved."""
+    stays = [old == new for old, new in zip(before, splits, strict=False) if old]
+    return (stays.count(True), stays.count(False)) if before else (None, None)
+
+
 def _judged(
     job: Job,
     groups: list[str],
@@ -119,6 +125,5 @@ def _judged(
             "Nothing was written. Add texts that are not near-copies of these, or change --ratios."
         )
     faults = split_faults(splits, job.classes, job.ratios)
-    stays = [before == split for before, split in zip(job.kept, splits, strict=False) if before]
-    kept, moved = (stays.count(True), stays.count(False)) if job.kept else (None, None)
+    kept, moved = count_kept(job.kept, splits)
     return Partition(groups, splits, group_count, sizes, faults, giants, contained, missed, kept, moved)

@@ -19,7 +19,7 @@ def find_header(head: Sequence[Sequence[str]], names: Iterable[str]) -> tuple[in
     for index, row in enumerate(head):
         words = [name_key(cell) for cell in row if cell.strip()]
         known = [word for word in words if word in asked or role_of(word)]
-        names_text = any(word in asked or role_of(word) == "text" for word in known)
+        names_text = any(word in asked or role_of(word) in ("text", "messages") for word in known)
         if names_text and len(set(known)) > 1:
             return index, len(known)
         if words and (best is None or (names_text and not best[1] and len(words) > widest)):

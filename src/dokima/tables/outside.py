@@ -5,17 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from dokima.core.rows import BENIGN, Row
+from dokima.tables.chats import Chat
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.names import spelt_like
-from dokima.tables.rows import Reading, read_texts, rows_of
+from dokima.tables.rows import Reading, read_contents, rows_of, whole_records
 
 
-def read_external(data: Data, reading: Reading) -> list[Row]:
+def read_external(data: Data, reading: Reading, whole_chats: bool = False) -> list[Row]:
     """Real text for the stop rule. A table without labels is benign, and without sources is its own."""
+    read = whole_records if whole_chats else rows_of
     return [
         replace(row, id=f"{name}:{row.id}", source=row.source or name)
         for name, part, own in _parts(data, reading)
-        for row in rows_of([part], own, unlabelled=BENIGN, splits=False)
+        for row in read([part], own, unlabelled=BENIGN, splits=False)
     ]
 
 
@@ -24,8 +26,13 @@ def read_benchmarks(data: Data, reading: Reading) -> list[Row]:
     return [
         Row(str(position), text, BENIGN, source=name)
         for name, part, own in _parts(data, reading)
-        for position, text in enumerate(read_texts(part, own), 1)
+        for position, content in enumerate(read_contents(part, own), 1)
+        for text in _outside_texts(content)
     ]
+
+
+def _outside_texts(content: Chat | str) -> list[str]:
+    return [content] if isinstance(content, str) else [t.text for t in content if not t.by_application]
 
 
 def _parts(data: Data, reading: Reading) -> Iterator[tuple[str, Part, Reading]]:

@@ -68,12 +68,29 @@ def json_records(document: Any, where: str) -> Iterable[Any]:
     }
     if not lists or any(isinstance(v, str) and role_of(name) == "text" for name, v in document.items()):
         return [document]
+    if _is_one_chat(document):
+        return [document]
     marks = {name: value for name, value in document.items() if kind_of(name) and name not in lists}
     if all(keyword(name) in meanings("splits") for name in lists):
         return [_inside({"split": name} | marks, record) for name in lists for record in lists[name]]
     if len(lists) > 1:
         raise DokimaError(f"{where}: several keys hold lists ({', '.join(lists)}). Save one list of rows.")
     return [_inside(marks, record) for record in next(iter(lists.values()))]
+
+
+def _is_one_chat(document: Mapping[str, Any]) -> bool:
+    """Its messages are not the rows, since it has a label or an id of its own."""
+    roles = set(map(role_of, document))
+    return (
+        "messages" in roles
+        and bool(roles & {"label", "id"})
+        and all(
+            isinstance(message, dict) and "role" in message
+            for name, messages in document.items()
+            if role_of(name) == "messages" and isinstance(messages, list)
+            for message in messages
+        )
+    )
 
 
 def column_records(document: Mapping[str, Any]) -> list[dict[str, Any]] | None:

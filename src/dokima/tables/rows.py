@@ -7,12 +7,14 @@ from typing import Any, get_args
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Origin, Row
+from dokima.tables.chats import Chat, chat_cells, read_chats, whole_text
 from dokima.tables.columns import find_column
 from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import label_column, likely_label_columns, read_labels
 from dokima.tables.lineage import PARENTS, Names, references, short_names
 from dokima.tables.names import channel_of, is_missing, keyword, language, meanings
+from dokima.tables.turns import as_one_row, rows_of_chats
 
 
 @dataclass(frozen=True)
@@ -42,25 +44,60 @@ def read_rows(
 def rows_of(
     parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
 ) -> list[Row]:
-    """One row for each row of each table, in order, with ids that are unique.
+    """The rows of each table, in order, with ids that are unique. A chat gives a row for each text.
 
     A job that has no use for the rows' splits leaves them unread, so that no fault in them can stop it.
     """
+    return [row for rows in rows_by_record(parts, reading, unlabelled, splits=splits) for row in rows]
+
+
+def rows_by_record(
+    parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
+) -> list[list[Row]]:
+    """For each record of each table its rows: one, unless it is a chat."""
+    records, chats = _records(parts, reading, unlabelled, splits)
+    named_channels = [not missing for part in parts for missing in cells(part, "channel", is_missing)]
+    return rows_of_chats(records, chats, named_channels)
+
+
+def whole_records(
+    parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
+) -> list[Row]:
+    """One row for each record, even for a chat."""
+    records, chats = _records(parts, reading, unlabelled, splits)
+    return [as_one_row(row, chat) if chat else row for row, chat in zip(records, chats, strict=True)]
+
+
+def _records(
+    parts: Sequence[Part], reading: Reading, unlabelled: int | None, splits: bool
+) -> tuple[list[Row], list[Chat | None]]:
     columns: dict[str, list[Any]] = {}
+    chats: list[Chat | None] = []
     for part in parts:
-        for role, column in _columns(part, reading, unlabelled).items():
+        contents = read_contents(part, reading)
+        chats += [None if isinstance(content, str) else content for content in contents]
+        for role, column in _columns(part, contents, reading, unlabelled).items():
             columns.setdefault(role, []).extend(column)
     names = Names(parts)
     columns |= {"id": names.ids(), "document": references(parts, "document")}
     columns |= {role: names.parents(role) for role in PARENTS}
     if splits:
         columns["split"] = _splits(parts)
-    return [Row(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+    return [Row(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)], chats
+
+
+def read_contents(part: Part, reading: Reading) -> list[Chat | str]:
+    chats = read_chats(part, reading.text_column, reading.labels)
+    return chats or list(texts_of(part, reading.text_column).to_pylist())
 
 
 def read_texts(part: Part, reading: Reading) -> list[str]:
-    texts: list[str] = texts_of(part, reading.text_column).to_pylist()
-    return texts
+    """One for each record. A chat's texts are joined."""
+    return list(map(whole_text, read_contents(part, reading)))
+
+
+def has_chats(parts: Sequence[Part], reading: Reading) -> bool:
+    return any(chat_cells(part, reading.text_column) for part in parts)
 
 
 def has_labels(part: Part, reading: Reading) -> bool:
@@ -71,9 +108,17 @@ def split_of(cell: str) -> str | None:
     return None if is_missing(cell) else meanings("splits").get(keyword(cell), keyword(cell))
 
 
-def _columns(part: Part, reading: Reading, unlabelled: int | None) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {"text": read_texts(part, reading)}
-    if unlabelled is not None and not has_labels(part, reading):
+def _message_labels(content: Chat | str) -> set[int]:
+    return set() if isinstance(content, str) else {turn.label for turn in content if turn.label is not None}
+
+
+def _columns(
+    part: Part, contents: Sequence[Chat | str], reading: Reading, unlabelled: int | None
+) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {"text": [each if isinstance(each, str) else "" for each in contents]}
+    if all(map(_message_labels, contents)) and not has_labels(part, reading):
+        columns["label"] = [max(_message_labels(content)) for content in contents]
+    elif unlabelled is not None and not has_labels(part, reading):
         log.info(
             "%s has no labels, so its rows are read as %s", part.name, "attacks" if unlabelled else "benign"
         )
