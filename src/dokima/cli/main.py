@@ -14,6 +14,7 @@ from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
 from dokima.cli.calibrate import calibrate
 from dokima.cli.evaluate import evaluate
+from dokima.cli.mcp import mcp
 from dokima.cli.scan import scan
 from dokima.cli.serve import serve
 from dokima.cli.split import split
@@ -36,6 +37,7 @@ app.command()(verify)
 app.command()(train)
 app.command()(scan)
 app.command()(serve)
+app.command(context_settings={"allow_interspersed_args": False})(mcp)
 app.command()(calibrate)
 app.command()(translate)
 

@@ -23,7 +23,7 @@ _SPANS_SHOWN, _CHARS_SHOWN = 3, 160
 def scan(
     text: Annotated[str | None, typer.Argument(help="One text. Without it, standard input is read.")] = None,
     files: Annotated[
-        list[Path] | None, typer.Option("--file", help="A text file, or a folder of them; repeatable.")
+        list[Path] | None, typer.Option("--file", help="A text, PDF or Word file, or a folder; repeatable.")
     ] = None,
     jsonl: Annotated[
         Path | None, typer.Option(help='Lines of {"text", "channel"?, "id"?}; - is standard input.')

@@ -15,6 +15,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import Channel
 from dokima.detect.detector import check_text
+from dokima.documents.files import MAX_DOCUMENT_BYTES, document_text, is_document
 from dokima.tables.names import channel_of, key_for
 
 _MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS + 4
@@ -51,6 +52,8 @@ def _encoding(start: bytes) -> str:
 def read_text(path: Path) -> str:
     with open_input(path) as file:
         data = file.read(_MAX_FILE_BYTES + 1)
+        if is_document(data, path.name):
+            return check_text(document_text(data + file.read(MAX_DOCUMENT_BYTES)))
     if len(data) > _MAX_FILE_BYTES:
         raise DokimaError(_TOO_LONG)
     try:

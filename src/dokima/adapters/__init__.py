@@ -1,0 +1,1 @@
+"""Thin adapters for agent frameworks. Each module imports its framework, and no other module does."""

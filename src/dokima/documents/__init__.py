@@ -1,0 +1,1 @@
+"""The text in PDF and Word files, hidden text included."""

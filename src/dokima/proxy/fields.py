@@ -1,0 +1,94 @@
+"""Which channel each field of an MCP message is read on, and which fields can lose a sentence."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dokima.core.rows import Channel
+from dokima.detect.detector import Detector
+from dokima.messages.chats import chat_pieces
+from dokima.messages.tools import tool_text
+from dokima.messages.values import is_token, strings_in
+from dokima.proxy.wire import Json
+
+Texts = Iterator[tuple[str, Channel]]
+
+LISTS = {
+    "tools/list": "tools",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
+_HANDSHAKE: dict[str, Channel] = {"instructions": "tool", "serverInfo": "tool"}
+# Every other field is a document. A prompt gives orders by nature, and a server may say how it is to be used.
+_CHANNELS: dict[str, dict[str, Channel]] = {
+    "initialize": _HANDSHAKE,
+    "server/discover": _HANDSHAKE,
+    "prompts/get": {"messages": "prompt", "description": "tool"},
+    "sampling/createMessage": {"messages": "prompt", "systemPrompt": "prompt", "tools": "tool"},
+}
+# These are for the client's program. A false alarm on a cursor would end the paging, so only prose is read.
+_MACHINERY = {
+    *("_meta", "icons", "nextCursor", "requestState", "progressToken", "requestId", "resultType"),
+    *("cacheScope", "capabilities", "protocolVersion", "supportedVersions", "notifications", "level"),
+    *("task", "tasks", "taskId", "createdAt", "lastUpdatedAt", "elicitationId", "includeContext", "mode"),
+}
+# The protocol leaves these free, so a marker in one breaks no client.
+_FREE = {
+    *("text", "title", "description", "instructions", "systemPrompt", "message", "statusMessage", "reason"),
+    *("structuredContent", "data", "values", "_meta"),
+}
+
+
+def channel_of(method: str, key: str) -> Channel:
+    return _CHANNELS.get(method, {}).get(key, "document")
+
+
+def texts_of(method: str, key: str, value: Any) -> Texts:
+    """The texts in one field of a result, an error or a server's parameters."""
+    channel = channel_of(method, key)
+    if key in _MACHINERY:
+        yield from ((text, channel) for text in strings_in(value) if not is_token(text))
+    elif key == "inputRequests":  # since 2026-07-28, a server's own requests come inside a result
+        for name, request in value.items():
+            yield from texts_of(method, "_meta", [name, request | {"params": None}])
+            for inner in (request.get("params") or {}).items():
+                yield from texts_of(request["method"], *inner)
+    elif channel == "tool":
+        for entry in value if isinstance(value, list) else [value]:
+            yield from texts_of_entry(entry)
+    elif channel == "prompt":
+        chat = value if isinstance(value, list) else [value]
+        yield from ((piece.text, piece.channel) for piece in chat_pieces(chat) if value)
+    else:  # whatever role the server may claim for it
+        yield from ((piece.text, channel) for piece in chat_pieces([{key: value}]))
+
+
+def texts_of_entry(entry: Any) -> Texts:
+    """What a tool, a prompt, a resource or the server says of itself."""
+    if isinstance(entry, dict) and "icons" in entry:
+        yield from texts_of("", "icons", entry["icons"])
+        entry = entry | {"icons": None}
+    yield tool_text(entry), "tool"
+
+
+def redacted(detector: Detector, key: str, value: Any, channel: Channel) -> Any:
+    """The field, with markers in its free text. Names, types and addresses stay as they are."""
+    if key in _FREE:
+        return detector.redact(value, channel)
+    if isinstance(value, list):
+        return [redacted(detector, key, each, channel) for each in value]
+    if not isinstance(value, dict) or value.get("type") in ("image", "audio"):
+        return value
+    if key == "inputRequests":
+        return {name: _redacted_request(detector, request) for name, request in value.items()}
+    if value.get("type") in ("resource", "resource_link", "tool_result"):
+        channel = "document"
+    return {inner: redacted(detector, inner, each, channel) for inner, each in value.items()}
+
+
+def _redacted_request(detector: Detector, request: Json) -> Json:
+    params = {
+        key: redacted(detector, key, value, channel_of(request["method"], key))
+        for key, value in (request.get("params") or {}).items()
+    }
+    return request | {"params": params} if params else request
