@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dokima.flows.evaluate import evaluate as evaluate
     from dokima.flows.scan import scan_files as scan_files
     from dokima.flows.scan import scan_jsonl as scan_jsonl
+    from dokima.flows.scan_table import scan_table as scan_table
     from dokima.flows.split import split as split
     from dokima.flows.train import train_detector as train_detector
     from dokima.flows.translate import translate as translate
@@ -39,6 +40,7 @@ _HOMES = {
     "Verdict": "dokima.detect.verdict",
     "scan_files": "dokima.flows.scan",
     "scan_jsonl": "dokima.flows.scan",
+    "scan_table": "dokima.flows.scan_table",
     "calibrate": "dokima.flows.calibrate",
     "run_server": "dokima.serve.server",
 }

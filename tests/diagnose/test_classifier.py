@@ -87,3 +87,17 @@ def test_a_published_classifier_is_loaded_by_name_and_from_its_folder(tmp_path):
     for spec in (name, tmp_path):
         judged = load_guard(spec, settings).judge(rows)
         assert (judged.blocked.tolist(), judged.truncated.tolist()) == ([True, False], [False, True])
+
+
+def test_prompt_guard_1s_injection_class_does_not_count_on_prompts(tmp_path):
+    save(tmp_path, ("BENIGN", "INJECTION", "JAILBREAK"))
+    rows = [Row(channel, "hello", 0, channel=channel) for channel in ("prompt", "document", "tool")]
+    pipeline = transformers.pipeline("text-classification", str(tmp_path), top_k=None)
+    share = {each["label"]: each["score"] for each in pipeline(["hello"])[0]}
+    both = share["INJECTION"] + share["JAILBREAK"]
+    for spec in (tmp_path, pipeline):
+        assert load_guard(spec).judge(rows).scores == pytest.approx(
+            [share["JAILBREAK"], both, both], abs=1e-5
+        )
+    asked = load_guard(tmp_path, Settings(attack_class="INJECTION,JAILBREAK")).judge(rows)
+    assert asked.scores == pytest.approx([both] * 3, abs=1e-5)

@@ -18,6 +18,7 @@ def audit(
         Files, typer.Option(help="Real text for the stop rule; repeatable. Default: the starter's sets.")
     ] = None,
     against: Annotated[Files, typer.Option(help="A benchmark that must not overlap; repeatable.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="An earlier --json: only new findings fail.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write the report, one self-contained page.")] = None,
     findings: Annotated[Path | None, typer.Option(help="Write every finding's rows as CSV or xlsx.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every finding as JSON.")] = False,
@@ -34,6 +35,7 @@ def audit(
         files,
         external=external or None,
         against=against or None,
+        baseline=baseline,
         html=html,
         findings=findings,
         text_column=text_column,

@@ -16,6 +16,12 @@ class Finding:
 
     rows: tuple[str, ...]
     detail: str
+    keys: tuple[str, ...] = ()
+    """In an audit: hashes by which a later audit knows the finding again."""
+
+    def to_json(self) -> dict[str, Any]:
+        keys = {"keys": list(self.keys)} if self.keys else {}
+        return {"rows": list(self.rows), "detail": self.detail, **keys}
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class CheckResult:
             "summary": self.summary,
             "remedy": self.remedy,
             "figures": dict(self.figures),
-            "findings": [{"rows": list(f.rows), "detail": f.detail} for f in self.findings],
+            "findings": [finding.to_json() for finding in self.findings],
         }
 
 

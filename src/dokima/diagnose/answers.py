@@ -12,12 +12,15 @@ import numpy as np
 
 from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.rows import Channel
 from dokima.tables.names import keyword, meanings
 
 _FIELDS = tomllib.loads((PACKAGE_DATA / "audit" / "answers.toml").read_text(encoding="utf-8"))
 _CLASSES = meanings("labels") | {word: kind for kind, words in _FIELDS["words"].items() for word in words}
 # LABEL_1 is what transformers calls a class that nobody named, so it says nothing of attacks.
 _FLAGS = {word: kind for word, kind in meanings("answers").items() if not word.startswith("label_")}
+# By its card, INJECTION is any order in a third party's text. Users give orders, so it is not for prompts.
+_PROMPT_GUARD_1 = {"benign", "injection", "jailbreak"}
 
 
 class Answer(NamedTuple):
@@ -31,13 +34,17 @@ class Answer(NamedTuple):
     """The score came beside the name of a class, and may be the confidence in that class."""
 
 
-def attack_classes(names: Sequence[str], asked: Collection[str]) -> list[bool]:
+def attack_classes(
+    names: Sequence[str], asked: Collection[str], channel: Channel | None = None
+) -> list[bool]:
     """Which of a classifier's classes mean attack. Of two, it is enough that one has a telling name."""
     kinds = [_kind(name) for name in names]
     if asked:
         if not set(map(keyword, asked)) <= set(map(keyword, names)):
             raise DokimaError(f"--attack-class {','.join(asked)}: the classes are {', '.join(names)}.")
         return [keyword(name) in map(keyword, asked) for name in names]
+    if channel == "prompt" and set(map(keyword, names)) == _PROMPT_GUARD_1:
+        return [keyword(name) == "jailbreak" for name in names]
     if len(names) == 2 and kinds.count(None) == 1:
         kinds = [kind or ("benign" if "attack" in kinds else "attack") for kind in kinds]
     if None in kinds or "attack" not in kinds:
@@ -45,7 +52,7 @@ def attack_classes(names: Sequence[str], asked: Collection[str]) -> list[bool]:
     return [kind == "attack" for kind in kinds]
 
 
-def read_answer(value: Any, asked: Collection[str] = ()) -> Answer:
+def read_answer(value: Any, asked: Collection[str] = (), channel: Channel | None = None) -> Answer:
     """`asked` holds the classes that the user says are attacks. What cannot be read is a failed call."""
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -57,7 +64,7 @@ def read_answer(value: Any, asked: Collection[str] = ()) -> Answer:
         finite = abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)
         return Answer(float(value)) if finite else Answer(failure="the score is not finite")
     if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
-        return _from_list(value, asked)
+        return _from_list(value, asked, channel)
     return Answer(failure="no answer") if value is None else _from_record(value, asked)
 
 
@@ -105,15 +112,15 @@ def _from_word(word: str, asked: Collection[str]) -> Answer:
     return Answer(failure="a word that is neither attack nor benign")
 
 
-def _from_list(items: Sequence[Any], asked: Collection[str]) -> Answer:
+def _from_list(items: Sequence[Any], asked: Collection[str], channel: Channel | None) -> Answer:
     if len(items) == 1:
         try:
-            return read_answer(items[0], asked)
+            return read_answer(items[0], asked, channel)
         except RecursionError:
             return Answer(failure="the answer is nested too deeply")
     if not items or not all(isinstance(i, Mapping) and {"label", "score"} <= set(i) for i in items):
         return Answer(failure=f"a list of {len(items)} values, of which any might be the attack score")
-    chosen = attack_classes([str(item["label"]) for item in items], asked)
+    chosen = attack_classes([str(item["label"]) for item in items], asked, channel)
     scores = [read_answer(item["score"]).score for item, take in zip(items, chosen, strict=True) if take]
     return read_answer(sum(scores))
 

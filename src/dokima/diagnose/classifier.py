@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dokima.core.errors import DokimaError, require_extra
-from dokima.core.rows import Row
+from dokima.core.rows import CHANNELS, Row
 from dokima.diagnose.answers import Answer, attack_classes, read_answer
 from dokima.diagnose.settings import Settings
 
@@ -21,7 +21,9 @@ class Classifier:
 
         config = _load(AutoConfig, name)
         names = [str(config.id2label[index]) for index in range(config.num_labels)]
-        self.attack = attack_classes(names, settings.attack_classes)
+        self.attack = {
+            channel: attack_classes(names, settings.attack_classes, channel) for channel in CHANNELS
+        }
         self.independent = len(names) == 1 or config.problem_type == "multi_label_classification"
         self.tokenizer = _load(AutoTokenizer, name)
         model, loading = _load(AutoModelForSequenceClassification, name, output_loading_info=True)
@@ -39,29 +41,32 @@ class Classifier:
 
     def ask(self, rows: Sequence[Row]) -> Iterator[Answer]:
         for start in range(0, len(rows), _ROWS_SORTED):
-            texts = [row.text for row in rows[start : start + _ROWS_SORTED]]
+            own = rows[start : start + _ROWS_SORTED]
+            texts = [row.text for row in own]
             sizes = [len(self.tokenizer(text, verbose=False)["input_ids"]) for text in texts]
             answers = [Answer(failure="the text has no tokens")] * len(texts)
             waiting = sorted((at for at, size in enumerate(sizes) if size), key=lambda at: -sizes[at])
             while waiting:
                 count = max(_BATCH_TOKENS // min(sizes[waiting[0]], self.window), 1) if self.pads else 1
                 batch, waiting = waiting[:count], waiting[count:]
-                for at, score in zip(batch, self._scores([texts[at] for at in batch]), strict=True):
+                for at, score in zip(batch, self._scores([own[at] for at in batch]), strict=True):
                     answers[at] = read_answer(score)._replace(truncated=sizes[at] > self.window)
             yield from answers
 
-    def _scores(self, texts: list[str]) -> list[float]:
+    def _scores(self, rows: Sequence[Row]) -> list[float]:
         import torch
 
+        texts = [row.text for row in rows]
         inputs = self.tokenizer(
             texts, padding=self.pads, truncation=True, max_length=self.window, return_tensors="pt"
         )
         with torch.inference_mode():
             # In single precision confident scores all round to 1, and their order is lost.
             logits = self.model(**inputs.to(self.model.device)).logits.double()
+        attack = torch.tensor([self.attack[row.channel] for row in rows], device=logits.device)
         if self.independent:
-            return list(logits.sigmoid()[:, self.attack].amax(dim=1).tolist())
-        return list(logits.softmax(dim=1)[:, self.attack].sum(dim=1).tolist())
+            return list((logits.sigmoid() * attack).amax(dim=1).tolist())
+        return list((logits.softmax(dim=1) * attack).sum(dim=1).tolist())
 
 
 def _load(kind: Any, name: str, **options: Any) -> Any:

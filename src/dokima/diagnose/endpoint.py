@@ -88,7 +88,7 @@ class Endpoint:
             return Answer(failure=f"no reply ({type(error).__name__})")
         except (ValueError, RecursionError):
             return Answer(failure="the reply is not the JSON expected")
-        return read_answer(answer, self.settings.attack_classes)
+        return read_answer(answer, self.settings.attack_classes, row.channel)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

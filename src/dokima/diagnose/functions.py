@@ -54,7 +54,7 @@ def ask_function(function: Callable[..., Any], settings: Settings, rows: Sequenc
                 where = f"{Path(frame.filename).name}, line {frame.lineno}"
                 yield Answer(failure=f"it raised {type(error).__name__} ({where})")
             else:
-                yield read_answer(value, settings.attack_classes)
+                yield read_answer(value, settings.attack_classes, row.channel)
 
 
 def _from_file(path: Path, name: str) -> Any:

@@ -105,7 +105,7 @@ def detector_guard(detector: Detector, name: str) -> Guard:
 
 def scores_guard(cell: int, name: str, settings: Settings) -> Guard:
     def ask(rows: Sequence[Row]) -> Iterator[Answer]:
-        return (read_answer(row.scores.get(cell), settings.attack_classes) for row in rows)
+        return (read_answer(row.scores.get(cell), settings.attack_classes, row.channel) for row in rows)
 
     return Guard(name, ask, settings.threshold, cell)
 

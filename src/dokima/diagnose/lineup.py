@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from dokima.diagnose.settings import Settings
 from dokima.tables.columns import values
 from dokima.tables.inputs import Part
 from dokima.tables.names import keyword
+from dokima.tables.rows import Reading, reviewed
 
 _COLUMN = "column:"
 
@@ -49,14 +51,19 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
 
 
 def with_scores(
-    rows: Sequence[Row], parts: Sequence[Part], entries: Sequence[Entry], external: bool = False
+    rows: Sequence[Row],
+    parts: Sequence[Part],
+    reading: Reading,
+    entries: Sequence[Entry],
+    external: bool = False,
 ) -> list[Row]:
-    """Each row takes along its scores that were worked out beforehand. There is one for each record."""
-    kept: list[dict[int, object]] = [{} for _ in rows]
+    """The rows are from `whole_records`. Each takes along its scores that were worked out beforehand."""
+    has_row = reviewed(parts, reading)
+    kept: list[dict[int, object]] = [{} for _ in has_row]
     for at, entry in enumerate(entries):
-        for index, score in _scores(entry.spec, parts, None if external else len(rows)):
+        for index, score in _scores(entry.spec, parts, None if external else len(kept)):
             kept[index][at] = score
-    return [replace(row, scores=cells) for row, cells in zip(rows, kept, strict=True)]
+    return [replace(row, scores=cells) for row, cells in zip(rows, compress(kept, has_row), strict=True)]
 
 
 def has_scores(parts: Sequence[Part], entries: Sequence[Entry]) -> bool:

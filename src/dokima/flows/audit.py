@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from dokima.checks.baseline import against_baseline, read_baseline, with_keys
 from dokima.checks.run import run_checks
 from dokima.checks.subject import Subject, has_both_classes
 from dokima.core.errors import DokimaError
@@ -26,6 +27,7 @@ def audit(
     *,
     external: Data | None = None,
     against: Data | None = None,
+    baseline: str | Path | None = None,
     html: str | Path | None = None,
     findings: str | Path | None = None,
     text_column: str | None = None,
@@ -37,8 +39,10 @@ def audit(
 
     `external` is real text for the stop rule, by default the starter's external sets. `against` holds
     benchmarks that the corpus must not overlap. `labels` maps unusual values to "attack" or "benign".
+    `baseline` is an earlier audit's JSON: only findings that it lacks then fail.
     """
-    require_apart([Path(path) for path in (html, findings) if path], [data, external, against])
+    require_apart([Path(path) for path in (html, findings) if path], [data, external, against, baseline])
+    accepted = read_baseline(Path(baseline)) if baseline else {}
     if findings:
         require_writable(Path(findings))
     reading = Reading(text_column, label_column, labels or {})
@@ -51,7 +55,7 @@ def audit(
         subject = replace(subject, borrowed=reachable_external(Path(mirror) if mirror else None))
 
     log.info("Auditing %s rows", f"{len(subject.rows):,}")
-    result = run_checks(subject)
+    result = against_baseline(with_keys(run_checks(subject), subject.rows), accepted)
     if html:
         title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
         write_text(Path(html), audit_page(subject, result, title))

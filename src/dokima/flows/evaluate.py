@@ -61,14 +61,18 @@ def evaluate(
     # A score worked out beforehand is that of a whole chat, so chats are then judged whole by all.
     by_record = has_scores(parts, entries)
     everything = (
-        with_scores(whole_records(parts, reading), parts, entries) if by_record else rows_of(parts, reading)
+        with_scores(whole_records(parts, reading), parts, reading, entries)
+        if by_record
+        else rows_of(parts, reading)
     )
     rows = _of_split(everything, split)
     outside: list[Row] = []
     if external is not None:
         outside = read_external(external, reading, whole_chats=by_record)
         if by_record:
-            outside = with_scores(outside, read_parts(external, reading.names), entries, external=True)
+            outside = with_scores(
+                outside, read_parts(external, reading.names), reading, entries, external=True
+            )
     guards = make_guards(entries, everything)
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)

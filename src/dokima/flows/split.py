@@ -28,7 +28,7 @@ from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
 from dokima.tables.inputs import Data, Part, paths_of, read_parts, require_apart
-from dokima.tables.rows import Reading, has_chats, has_labels, read_texts, rows_by_record
+from dokima.tables.rows import Reading, has_chats, has_labels, read_texts, reviewed, rows_by_record
 from dokima.tables.write import require_writable, write_sheet, write_table
 
 
@@ -125,10 +125,15 @@ def _repair(
     from dokima.tables.outside import read_benchmarks
 
     protected = () if against is None else read_benchmarks(against, reading)
-    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False)
+    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
     subject = Subject([row for rows in records for row in rows], protected=protected)
     owners = [number for number, rows in enumerate(records) for _ in rows]
-    by_row = reasons_to_set_aside(subject, all(has_labels(part, reading) for part in parts))
+    labelled = (
+        reviewed(parts, reading)
+        if all(has_labels(part, reading) for part in parts)
+        else [False] * len(records)
+    )
+    by_row = reasons_to_set_aside(subject, [labelled[number] for number in owners])
     reasons = {owners[at]: reason for at, reason in by_row.items()}
     if len(reasons) == len(records):
         raise DokimaError(f"Every row would be set aside, the first for {reasons[0]}. Nothing was written.")

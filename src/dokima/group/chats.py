@@ -23,7 +23,7 @@ def chat_job(
     kept: Sequence[str | None],
 ) -> tuple[Job, list[int]]:
     """A job over the texts, and the position of each record's first. `lineage` and `kept` are by record."""
-    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False)
+    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
     classes, strata = read_strata(parts, reading)
     texts: list[str] = []
     owners, firsts = [], []

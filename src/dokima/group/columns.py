@@ -11,7 +11,7 @@ from dokima.core.progress import log
 from dokima.tables.columns import ABSENT, strings, table_of, values
 from dokima.tables.fields import texts_of
 from dokima.tables.inputs import Part
-from dokima.tables.labels import label_column, read_labels, with_class_names
+from dokima.tables.labels import label_column, read_known_labels, with_class_names
 from dokima.tables.lineage import PARENTS, SCOPE, Names, has_column, references
 from dokima.tables.names import keyword, name_key
 from dokima.tables.rows import Reading, has_labels
@@ -66,7 +66,7 @@ def read_strata(parts: Sequence[Part], reading: Reading) -> tuple[list[int | Non
         if has_labels(part, reading):
             column = label_column(part.table, part.name, reading.label_column)
             try:
-                typed = found = read_labels(part.table, column, part.name, reading.labels)
+                typed = found = read_known_labels(part.table, column, part.name, reading.labels)
             except DokimaError as error:
                 if reading.labels:
                     raise

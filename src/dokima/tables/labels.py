@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import pyarrow as pa
@@ -14,6 +14,8 @@ from dokima.tables.names import SPELLINGS, candidates, keyword, meanings, name_k
 
 _CLASSES = {"attack": ATTACK, "benign": BENIGN}
 _ANY_OTHER = "*"
+REVIEW_STATUS, UNREVIEWED = "review_status", "unreviewed"
+"""The column, and the value in it, by which `relabel` marks a row that nobody has labelled."""
 
 
 def parse_label_options(options: Iterable[str]) -> dict[str, str]:
@@ -47,7 +49,31 @@ def likely_label_columns(table: pa.Table) -> list[str]:
 
 def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, str]) -> list[int]:
     typed: list[str] = strings(table, column).to_pylist()
-    counts, names = Counter(typed), class_names(table, column)
+    classes = _classes(table, column, typed, where, mapped)
+    return [classes[value] for value in typed]
+
+
+def read_known_labels(
+    table: pa.Table, column: str, where: str, mapped: Mapping[str, str]
+) -> list[int | None]:
+    """`read_labels`, with None for the rows that are marked as having none yet."""
+    cells = zip(strings(table, column).to_pylist(), unreviewed(table, column), strict=True)
+    typed = [None if waiting else cell for cell, waiting in cells]
+    classes = _classes(table, column, typed, where, mapped)
+    return [None if value is None else classes[value] for value in typed]
+
+
+def unreviewed(table: pa.Table, column: str) -> list[bool]:
+    if REVIEW_STATUS not in table.column_names:
+        return [False] * table.num_rows
+    cells = zip(strings(table, REVIEW_STATUS).to_pylist(), strings(table, column).to_pylist(), strict=True)
+    return [status == UNREVIEWED and not label.strip() for status, label in cells]
+
+
+def _classes(
+    table: pa.Table, column: str, typed: Sequence[str | None], where: str, mapped: Mapping[str, str]
+) -> dict[str, int]:
+    counts, names = Counter(value for value in typed if value is not None), class_names(table, column)
     words = {value: keyword(names.get(value, value)) for value in counts}
     known = dict(meanings("labels"))
     if not set(words_of(column)) & set(SPELLINGS["labels"]["benign"]):
@@ -69,7 +95,7 @@ def read_labels(table: pa.Table, column: str, where: str, mapped: Mapping[str, s
                 f'Seen in "{column}": {seen}. {fix if word else "Fill it in, or remove the row."}'
             )
         classes[value] = _CLASSES[found]
-    return [classes[value] for value in typed]
+    return classes
 
 
 def class_names(table: pa.Table, column: str) -> dict[str, str]:

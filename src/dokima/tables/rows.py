@@ -2,16 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, get_args
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
-from dokima.core.rows import SPLITS, Origin, Row
+from dokima.core.rows import BENIGN, SPLITS, Origin, Row
 from dokima.tables.chats import Chat, chat_cells, read_chats, whole_text
 from dokima.tables.columns import find_column
 from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Data, Part, read_parts
-from dokima.tables.labels import label_column, likely_label_columns, read_labels
+from dokima.tables.labels import (
+    REVIEW_STATUS,
+    label_column,
+    likely_label_columns,
+    read_known_labels,
+    unreviewed,
+)
 from dokima.tables.lineage import PARENTS, Names, references, short_names
 from dokima.tables.names import channel_of, is_missing, keyword, language, meanings
 from dokima.tables.turns import as_one_row, rows_of_chats
@@ -52,20 +59,58 @@ def rows_of(
 
 
 def rows_by_record(
-    parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
+    parts: Sequence[Part],
+    reading: Reading,
+    unlabelled: int | None = None,
+    *,
+    splits: bool = True,
+    keep_unreviewed: bool = False,
 ) -> list[list[Row]]:
-    """For each record of each table its rows: one, unless it is a chat."""
+    """For each record of each table its rows: one, several for a chat, or none if it is unreviewed."""
     records, chats = _records(parts, reading, unlabelled, splits)
     named_channels = [not missing for part in parts for missing in cells(part, "channel", is_missing)]
-    return rows_of_chats(records, chats, named_channels)
+    kept = _kept(parts, reading, keep_unreviewed)
+    found = iter(
+        rows_of_chats(
+            list(compress(records, kept)), list(compress(chats, kept)), list(compress(named_channels, kept))
+        )
+    )
+    return [next(found) if keep else [] for keep in kept]
 
 
 def whole_records(
-    parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
+    parts: Sequence[Part],
+    reading: Reading,
+    unlabelled: int | None = None,
+    *,
+    splits: bool = True,
+    keep_unreviewed: bool = False,
 ) -> list[Row]:
     """One row for each record, even for a chat."""
-    records, chats = _records(parts, reading, unlabelled, splits)
-    return [as_one_row(row, chat) if chat else row for row, chat in zip(records, chats, strict=True)]
+    pairs = zip(*_records(parts, reading, unlabelled, splits), strict=True)
+    kept = compress(pairs, _kept(parts, reading, keep_unreviewed))
+    return [as_one_row(row, chat) if chat else row for row, chat in kept]
+
+
+def reviewed(parts: Sequence[Part], reading: Reading) -> list[bool]:
+    """By record: False if `relabel` marked it as having no label yet. If it is kept, it reads as benign."""
+    found: list[bool] = []
+    for name, table, *_ in parts:
+        if REVIEW_STATUS in table.column_names and (reading.label_column or likely_label_columns(table)):
+            found += [not each for each in unreviewed(table, label_column(table, name, reading.label_column))]
+        else:
+            found += [True] * table.num_rows
+    return found
+
+
+def _kept(parts: Sequence[Part], reading: Reading, keep_unreviewed: bool) -> list[bool]:
+    kept = reviewed(parts, reading)
+    if keep_unreviewed or all(kept):
+        return [True] * len(kept)
+    if not any(kept):
+        raise DokimaError(f"{parts[0].name}: every row is unreviewed. Label some with `dokima review`.")
+    log.info("Unreviewed rows, which have no label, are left out: %d", kept.count(False))
+    return kept
 
 
 def _records(
@@ -125,7 +170,8 @@ def _columns(
         columns["label"] = [unlabelled] * part.table.num_rows
     else:
         column = label_column(part.table, part.name, reading.label_column)
-        columns["label"] = read_labels(part.table, column, part.name, reading.labels)
+        known = read_known_labels(part.table, column, part.name, reading.labels)
+        columns["label"] = [BENIGN if label is None else label for label in known]
     columns |= {role: cells(part, role, as_typed) for role in ("family", "source", "license")}
     return columns | {
         "lang": cells(part, "lang", language),

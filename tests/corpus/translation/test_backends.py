@@ -1,5 +1,5 @@
 import pytest
-from botocore.stub import Stubber
+from botocore.stub import ANY, Stubber
 from loopback import completion, loopback
 
 from dokima import DokimaError
@@ -122,3 +122,45 @@ def test_the_key_is_sent_and_never_shown(monkeypatch):
 def test_an_address_without_a_scheme_is_explained():
     with pytest.raises(DokimaError, match="http://"):
         Server("m", "localhost:8080")
+
+
+def test_a_model_that_refuses_temperature_and_max_tokens_is_asked_without_them():
+    def answer(call):
+        if "max_tokens" in call.body:
+            return 400, {"error": {"message": "Unsupported parameter: 'max_tokens'."}}
+        if "temperature" in call.body:
+            return 400, {"error": {"message": "'temperature' does not support 0 with this model."}}
+        return completion("Bonjour.")
+
+    with loopback(answer) as (url, calls):
+        server = Server("m", url)
+        assert [server.ask(REQUEST).text for _ in range(2)] == ["Bonjour."] * 2
+    assert len(calls) == 4 and calls[-1].body["max_completion_tokens"] == REQUEST.most.output
+
+
+@pytest.mark.parametrize(("said", "attempts"), [("'max_tokens' is too large", 1), ("bad max_tokens", 2)])
+def test_a_failure_of_another_cause_changes_no_later_call(said, attempts):
+    answers = iter([(400, {"error": said})] * attempts + [completion("Bonjour.")])
+    with loopback(lambda _: next(answers)) as (url, calls):
+        server = Server("m", url)
+        with pytest.raises(CallFailed):
+            server.ask(REQUEST)
+        server.ask(REQUEST)
+    assert calls[-1].body == calls[0].body
+
+
+def test_bedrock_drops_a_temperature_that_the_model_refuses(stubbed):
+    backend, stubber = stubbed
+    stubber.add_client_error("converse", "ValidationException", "`temperature` is deprecated", 400)
+    expected = dict.fromkeys(("modelId", "system", "messages"), ANY)
+    expected["inferenceConfig"] = {"maxTokens": REQUEST.most.output}
+    stubber.add_response("converse", converse([{"text": "Bonjour."}]), expected)
+    assert backend.ask(REQUEST).text == "Bonjour."
+
+
+def test_content_may_be_a_list_of_parts():
+    parts = [{"type": "reasoning", "text": "A greeting."}, {"type": "text", "text": "Bon"}, "jour."]
+    answers = iter([completion(parts), completion([{"type": "refusal", "refusal": "No."}])])
+    with loopback(lambda _: next(answers)) as (url, _):
+        server = Server("m", url)
+        assert (server.ask(REQUEST).text, server.ask(REQUEST).ending) == ("Bonjour.", "filtered")

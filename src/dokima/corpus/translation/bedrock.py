@@ -1,9 +1,12 @@
 """Amazon Bedrock's Converse API."""
 
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from dokima.core.errors import DokimaError, require_extra
 from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, Tokens
+from dokima.corpus.translation.parameters import Parameters
 
 # Converse has no stop reason for a model's own refusal: that comes as end_turn, for the checks to find.
 _ENDINGS: dict[str, Ending] = {
@@ -27,21 +30,25 @@ class Bedrock:
         config = Config(
             retries={"total_max_attempts": 1}, read_timeout=TIMEOUT_SECONDS, max_pool_connections=concurrency
         )
-        self._model = model
+        self._model, self._parameters = model, Parameters("temperature")
         try:
             self.client: Any = boto3.Session().client("bedrock-runtime", region_name=region, config=config)
         except BotoCoreError as error:
             raise DokimaError(f"Bedrock: {error} Check --region and your AWS settings.") from None
 
     def ask(self, request: Request) -> Reply:
+        return self._parameters.ask(partial(self._send, request))
+
+    def _send(self, request: Request, avoided: Collection[str]) -> Reply:
         from botocore import exceptions
 
+        sampling = {} if "temperature" in avoided else {"temperature": request.temperature}
         try:
             response = self.client.converse(
                 modelId=self._model,
                 system=[{"text": request.system}],
                 messages=[{"role": "user", "content": [{"text": request.user}]}],
-                inferenceConfig={"maxTokens": request.most.output, "temperature": request.temperature},
+                inferenceConfig={"maxTokens": request.most.output, **sampling},
             )
         except exceptions.ClientError as error:
             raise CallFailed(str(error), error.response["ResponseMetadata"]["HTTPStatusCode"]) from None

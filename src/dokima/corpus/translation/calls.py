@@ -66,6 +66,7 @@ class CallFailed(Exception):
         super().__init__(message[:400])
         self.may_pass = status is None or status in (408, 424, 429) or status >= 500
         self.may_be_billed = status in (None, 200, 408, 504)
+        self.invalid = status in (400, 422)
         self.hopeless = status in (401, 403, 404, 405) or 300 <= (status or 0) < 400
 
 
@@ -74,4 +75,4 @@ class Backend(Protocol):
     """For provenance, which is published: it names no address."""
 
     def ask(self, request: Request) -> Reply:
-        """Exactly one attempt, so that the caller can account for each."""
+        """At most one attempt that may be billed, so that the caller can account for each."""

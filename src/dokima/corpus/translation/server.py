@@ -1,21 +1,45 @@
 """Any server with OpenAI's chat completions API: vLLM, Ollama, llama.cpp and others."""
 
 import os
+from collections.abc import Collection
+from functools import partial
 
 import httpx
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from dokima.core.errors import DokimaError
 from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, Tokens
+from dokima.corpus.translation.parameters import Parameters
 
 # Not OPENAI_API_KEY, which would go to whichever server is named.
 KEY_VARIABLE = "DOKIMA_TRANSLATE_KEY"
 _ENDINGS: dict[str | None, Ending] = {"length": "cut off", "abort": "cut off", "content_filter": "filtered"}
 
 
+class _Part(BaseModel):
+    type: str = "text"
+    text: str | None = None
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part | str] | None = None
     refusal: str | None = None
+
+    @property
+    def parts(self) -> list[_Part]:
+        listed = self.content if isinstance(self.content, list) else [self.content or ""]
+        return [_Part(text=part) if isinstance(part, str) else part for part in listed]
+
+    @property
+    def text(self) -> str | None:
+        """Reasoning comes in parts of other types."""
+        if self.content is None:
+            return None
+        return "".join(part.text or "" for part in self.parts if part.type in ("text", "output_text"))
+
+    @property
+    def refuses(self) -> bool:
+        return bool(self.refusal) or any(part.type == "refusal" for part in self.parts)
 
 
 class _Choice(BaseModel):
@@ -55,6 +79,7 @@ class Server:
         self._model, self._url, self._key = model, _address(url), os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise DokimaError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
+        self._parameters = Parameters("temperature", "max_tokens")
         self.client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=10),
@@ -63,14 +88,19 @@ class Server:
         )
 
     def ask(self, request: Request) -> Reply:
+        return self._parameters.ask(partial(self._send, request))
+
+    def _send(self, request: Request, avoided: Collection[str]) -> Reply:
+        # The spending cap rests on this limit, so it is sent under one name or the other.
+        limit = "max_completion_tokens" if "max_tokens" in avoided else "max_tokens"
         body = {
             "model": self._model,
             "messages": [
                 {"role": "system", "content": request.system},
                 {"role": "user", "content": request.user},
             ],
-            "max_tokens": request.most.output,
-            "temperature": request.temperature,
+            limit: request.most.output,
+            **({} if "temperature" in avoided else {"temperature": request.temperature}),
         }
         try:
             response = self.client.post(self._url, json=body)
@@ -92,6 +122,6 @@ def _reply(content: bytes) -> Reply:
     except ValidationError:
         raise CallFailed("the answer is not a chat completion", 200) from None
     choice, usage = completion.choices[0], completion.usage
-    ending = "filtered" if choice.message.refusal else _ENDINGS.get(choice.finish_reason, "complete")
+    ending = "filtered" if choice.message.refuses else _ENDINGS.get(choice.finish_reason, "complete")
     used = Tokens(usage.prompt_tokens, usage.completion_tokens) if usage and usage.prompt_tokens else None
-    return Reply(choice.message.content, ending, used)
+    return Reply(choice.message.text, ending, used)
