@@ -12,13 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from serving import BENIGN, KEY, serving
 
-from dokima.core.limits import MAX_REQUEST_BYTES, MAX_TEXT_CHARS
+from dokima.core.limits import MAX_CHAT_BYTES, MAX_CHAT_TEXTS, MAX_REQUEST_BYTES, MAX_TEXT_CHARS
 from dokima.serve import door
 from dokima.serve.app import create_app
 
-PATHS = ("/v1/scan", "/v1/scan/batch", "/v30/analyze", "/beta/litellm_basic_guardrail_api")
+PATHS = ("/v1/scan", "/v1/scan/batch", "/v1/redact", "/v30/analyze", "/beta/litellm_basic_guardrail_api")
 BAD_BODIES = [
-    (b" " * (MAX_REQUEST_BYTES + 1), 413, "8 MiB"),
     (b"[" * 4_000_000 + b"]" * 4_000_000, 413, "JSON values"),
     (b'{"text": [' + b"[]," * 2_700_000 + b"0]}", 413, "JSON values"),
     (b'{"texts": [' + b'"",' * 2_700_000 + b"0]}", 413, "JSON values"),
@@ -56,12 +55,15 @@ def test_bad_bodies_are_refused_by_name_under_a_memory_cap(noise_model):
         ("/v1/scan", {"text": "a" * (MAX_TEXT_CHARS + 1)}, "text_too_long"),
         ("/v30/analyze", {"input": "a" * (MAX_TEXT_CHARS + 1)}, "text_too_long"),
         ("/v1/scan/batch", {"texts": ["a"] * 1025}, "too_many_texts"),
+        ("/v1/redact", {"value": ["a" * MAX_TEXT_CHARS]}, "text_too_long"),
+        ("/v1/scan", {"text": " " * MAX_REQUEST_BYTES}, "body_too_large"),
+        ("/v1/scan/batch", {"messages": ["a" * MAX_TEXT_CHARS] * 16 + ["a"]}, "text_too_long"),
         (
             "/v1/scan/batch",
-            {"messages": [{"role": "user", "content": "a", "b": "c"}] * 513},
+            {"messages": [{"role": "user", "content": "a", "b": "c"}] * (MAX_CHAT_TEXTS // 2 + 1)},
             "too_many_texts",
         ),
-        ("/beta/litellm_basic_guardrail_api", {"texts": ["a"] * 1025}, "too_many_texts"),
+        ("/beta/litellm_basic_guardrail_api", {"texts": ["a"] * (MAX_CHAT_TEXTS + 1)}, "too_many_texts"),
     ],
 )
 def test_one_past_a_limit_is_refused(server, path, body, code):
@@ -77,13 +79,15 @@ def test_at_the_limits_everything_is_read(server):
 
 @given(st.lists(st.text('\\",[{a', max_size=6), max_size=4))
 def test_what_is_inside_strings_never_counts_as_values_or_hides_them(strings):
-    assert not door.has_too_many_values(json.dumps([*strings, "," * 60_000]).encode())
-    assert door.has_too_many_values(json.dumps([*strings, [0] * 60_000]).encode())
+    assert not door.has_too_many_values(json.dumps([*strings, "," * 60_000]).encode(), 50_000)
+    assert door.has_too_many_values(json.dumps([*strings, [0] * 60_000]).encode(), 50_000)
 
 
-def test_a_declared_size_is_refused_before_any_of_the_body_is_sent(server):
+@pytest.mark.parametrize("path", PATHS)
+def test_a_declared_size_is_refused_before_any_of_the_body_is_sent(server, path):
+    size = 1 + (MAX_CHAT_BYTES if path in door.CHAT_PATHS else MAX_REQUEST_BYTES)
     with server.connect() as connection:
-        head = f"POST /v1/scan HTTP/1.1\r\nHost: a\r\nx-api-key: {KEY}\r\nContent-Length: {2**40}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: a\r\nx-api-key: {KEY}\r\nContent-Length: {size}\r\n\r\n"
         connection.sendall(head.encode())
         assert connection.recv(12) == b"HTTP/1.1 413"
 

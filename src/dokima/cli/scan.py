@@ -26,7 +26,8 @@ def scan(
         list[Path] | None, typer.Option("--file", help="A text, PDF or Word file, or a folder; repeatable.")
     ] = None,
     jsonl: Annotated[
-        Path | None, typer.Option(help='Lines of {"text", "channel"?, "id"?}; - is standard input.')
+        Path | None,
+        typer.Option(help='Lines of {"text", "channel"?, "id"?} or {"messages"}; - is standard input.'),
     ] = None,
     channel: Annotated[
         str | None, typer.Option(help="prompt, document or tool. Default: prompt, and document for --file.")
@@ -91,9 +92,11 @@ def _show_all(results: Iterable["Scanned"], as_json: bool) -> int:
 
 
 def _show(result: "Scanned", as_json: bool) -> None:
+    from dokima.detect.verdict import Verdict
+
     if as_json:
         say_json(result.to_json())
-    elif result.verdict:
+    elif isinstance(result.verdict, Verdict):  # only --jsonl has chats, and it prints JSON
         _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
     else:
         say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")

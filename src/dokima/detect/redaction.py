@@ -9,7 +9,7 @@ from typing import Any
 from dokima.core.rows import Channel, Span
 from dokima.detect.chats import ScanMany
 from dokima.detect.sentences import is_json, json_strings, sentences
-from dokima.messages.values import as_json, with_real_spaces, within_depth
+from dokima.messages.values import as_json, opened_json, within_depth
 
 MARKER = "[removed by dokima]"
 WITHHELD = "[withheld by dokima]"
@@ -37,7 +37,7 @@ def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
     found = _payloads(scan_many, text, channel)
     if found is None:
         return Redaction(text, ())
-    view, holds_json = with_real_spaces(text), is_json(text)
+    view, holds_json = opened_json(text), is_json(text)
     units = [
         u
         for within in (json_strings(text) if holds_json else [(0, len(text))])
@@ -63,7 +63,7 @@ def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
 
 def _payloads(scan_many: ScanMany, text: str, channel: Channel) -> list[Span] | None:
     """None if the text is clean, both as it stands and as a message's parser would read it."""
-    views = list(dict.fromkeys([text, with_real_spaces(text)]))
+    views = list(dict.fromkeys([text, opened_json(text)]))
     blocked = [verdict for verdict in scan_many(views, [channel] * len(views)) if verdict.blocked]
     return [span for verdict in blocked for span in verdict.spans] if blocked else None
 

@@ -14,8 +14,12 @@ from typing import Any, BinaryIO, cast
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import Channel
+from dokima.detect.chats import check_lengths
 from dokima.detect.detector import check_text
 from dokima.documents.files import MAX_DOCUMENT_BYTES, document_text, is_document
+from dokima.messages.chats import chat_pieces
+from dokima.messages.pieces import Piece
+from dokima.messages.tools import tool_pieces
 from dokima.tables.names import channel_of, key_for
 
 _MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS + 4
@@ -29,13 +33,18 @@ _TOO_LONG = f"This is over the limit of {MAX_TEXT_CHARS:,} characters a text. Sc
 
 @dataclass(frozen=True)
 class Entry:
-    """A text, or the reason why none could be read in its place."""
+    """A text or a chat, or the reason why none could be read in its place."""
 
     place: dict[str, Any]
     """The `file`, or the `line` and any `id`."""
     text: str = ""
     channel: Channel = "prompt"
     error: str | None = None
+    chat: list[Piece] | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [Piece("text", self.text, self.channel)] if self.chat is None else self.chat
 
 
 def open_input(path: Path) -> BinaryIO:
@@ -129,13 +138,26 @@ def _parse(line: str, number: int, channel: Channel) -> Entry:
         record = _record(line)
         if (name := _field(record, "id")) is not None:
             place["id"] = name if isinstance(name, str | int) else json.dumps(name)
+        named = channel_of(str(_field(record, "channel") or "")[:100], channel)
+        if isinstance(record.get("messages"), list | dict):
+            return Entry(place, chat=_chat(record, named))
         if key_for(record, "text") is None:
             keys = ", ".join(key[:40] for key in list(record)[:10]) or "none"
-            raise DokimaError(f'There is no "text". The keys are: {keys}.')
-        named = channel_of(str(_field(record, "channel") or "")[:100], channel)
+            raise DokimaError(f'There is no "text", and no list of "messages". The keys are: {keys}.')
         return Entry(place, check_text(_field(record, "text")), named)
     except DokimaError as error:
         return Entry(place, error=str(error))
+
+
+def _chat(record: dict[str, Any], channel: Channel) -> list[Piece]:
+    """A logged request has more beside its messages, and an "allow" must answer for that too."""
+    pieces = chat_pieces(record["messages"]) + tool_pieces(record.get("tools") or [])
+    for found in chat_pieces([{"role": "system", "content": record.get("system")}]):
+        pieces.append(found._replace(path="system"))
+    if record.get("text") is not None:
+        pieces.append(Piece("text", check_text(record["text"]), channel))
+    check_lengths(pieces)
+    return pieces
 
 
 def _field(record: dict[str, Any], role: str) -> Any:

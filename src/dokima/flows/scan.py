@@ -11,6 +11,7 @@ from typing import Any
 from dokima.core.errors import DokimaError
 from dokima.core.progress import track
 from dokima.core.rows import Channel
+from dokima.detect.chats import ChatVerdict
 from dokima.detect.detector import Detector, check_channel
 from dokima.detect.model import TIER_FILES
 from dokima.detect.streams import Entry, file_batches, line_batches
@@ -18,6 +19,7 @@ from dokima.detect.verdict import Verdict
 from dokima.tables.packed import unpacked
 
 _BATCHES_IN_FLIGHT = 128
+_Verdicts = list[Verdict | ChatVerdict]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Scanned:
     place: dict[str, Any]
     """The `file`, or the `line` and any `id`."""
     text: str
-    verdict: Verdict | None
+    """Empty for a chat, whose results hold their own texts."""
+    verdict: Verdict | ChatVerdict | None
     error: str | None
 
     def to_json(self) -> dict[str, Any]:
@@ -61,7 +64,10 @@ def _unless_empty_pipe(entry: Entry) -> Entry:
 def scan_jsonl(
     path: str | Path, *, channel: Channel = "prompt", model: str | Path = "fast", scheduler: str | None = None
 ) -> Iterator[Scanned]:
-    """Judge lines of `{"text", "channel"?, "id"?}`. `channel` is for the lines that name none."""
+    """Judge lines of `{"text", "channel"?, "id"?}` or `{"messages", "tools"?, "id"?}`.
+
+    `channel` is for the texts that name none.
+    """
     if not Path(path).exists() and str(path) != "-":
         raise DokimaError(f"{path}: there is no such file.")
     nothing = f"{'Standard input' if str(path) == '-' else path} is empty: there is no line to scan."
@@ -91,11 +97,18 @@ def _scan(batches: Iterable[list[Entry]], model: str | Path, scheduler: str | No
     return track(results, "Scanned")
 
 
-def _judge(batch: list[Entry], detector: Detector) -> list[Verdict]:
-    return detector.scan_many([entry.text for entry in batch], [entry.channel for entry in batch])
+def _judge(batch: list[Entry], detector: Detector) -> _Verdicts:
+    pieces = [piece for entry in batch for piece in entry.pieces]
+    verdicts = iter(detector.scan_many([piece.text for piece in pieces], [piece.channel for piece in pieces]))
+    return [
+        next(verdicts)
+        if entry.chat is None
+        else ChatVerdict.of(entry.chat, islice(verdicts, len(entry.chat)))
+        for entry in batch
+    ]
 
 
-def _here(batches: Iterable[list[Entry]], detector: Detector) -> Iterator[tuple[list[Entry], list[Verdict]]]:
+def _here(batches: Iterable[list[Entry]], detector: Detector) -> Iterator[tuple[list[Entry], _Verdicts]]:
     return ((batch, _judge(batch, detector)) for batch in batches)
 
 
@@ -105,13 +118,13 @@ def _workers_detector(model: str | Path, run: str) -> Detector:
     return Detector(model)
 
 
-def _judge_on_worker(model: str | Path, run: str, batch: list[Entry]) -> list[Verdict]:
+def _judge_on_worker(model: str | Path, run: str, batch: list[Entry]) -> _Verdicts:
     return _judge(batch, _workers_detector(model, run))
 
 
 def _on_cluster(
     batches: Iterable[list[Entry]], model: str | Path, scheduler: str
-) -> Iterator[tuple[list[Entry], list[Verdict]]]:
+) -> Iterator[tuple[list[Entry], _Verdicts]]:
     """The text is read here and sent, so the workers need the model but not the files."""
     from dokima.group.cluster import connected
 

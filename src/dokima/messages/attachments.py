@@ -9,6 +9,7 @@ _DATA_URL = re.compile(r"data:([^,]{0,200}),", re.IGNORECASE)
 # Media types, and Bedrock's names of formats.
 _TEXT_TYPE = re.compile(r"^text/|[/+](?:json|xml|(?:x-)?yaml|javascript)\b|^(?:txt|md|csv|html)$")
 _MEDIA_TYPE = re.compile("image|audio|video")
+_BASE64 = re.compile(r"[\w+/=%\r\n-]*+", re.ASCII)
 _PDF_START = b"%PDF-"
 
 
@@ -32,6 +33,8 @@ def attached_text(value: object, media_type: str) -> str | None:
     if not isinstance(value, str):
         return None
     if url := _DATA_URL.match(value):
+        if _MEDIA_TYPE.match(url[1]) and not _BASE64.fullmatch(value, url.end()):
+            return None  # it only poses as a picture, or is a drawing written out
         header, body = url[1].lower(), unquote_to_bytes(value[url.end() :].encode(errors="replace"))
         data = _from_base64(body) if header.endswith(";base64") else body
         media_type = header.partition(";")[0] or media_type

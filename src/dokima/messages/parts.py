@@ -72,7 +72,7 @@ def read_part(part: dict[Any, Any], kind: str, outer: Context) -> Found:
     context = Context(
         outer.channel if kind in ("speech", "call") else "document",
         kind,
-        _media_type(part) or ("image" if kind == "media" else outer.media_type),
+        _media_type(part, kind) or outer.media_type,
         from_outside=kind == "unknown" or (outer.from_outside and kind != "result"),
     )
     is_literal = word(part.get("type")) == "text"  # Anthropic's source of a plain document
@@ -83,22 +83,25 @@ def read_part(part: dict[Any, Any], kind: str, outer: Context) -> Found:
             yield from read_field(key, value, context)
 
 
-def _media_type(part: dict[Any, Any]) -> str:
-    for key, value in part.items():
-        if word(key) in forms.MEDIA_TYPE_KEYS and isinstance(value, str):
-            return value.lower()
-    name = part.get("filename")
-    return (mimetypes.guess_type(name)[0] or "") if isinstance(name, str) else ""
+def _media_type(part: dict[Any, Any], kind: str) -> str:
+    stated = (value for key, value in part.items() if word(key) in forms.MEDIA_TYPE_KEYS)
+    media_type = next((value.lower() for value in stated if isinstance(value, str)), "")
+    if not media_type and isinstance(name := part.get("filename"), str):
+        media_type = mimetypes.guess_type(name)[0] or ""
+    return "image" if kind == "media" and "/" not in media_type else media_type
 
 
 def read_field(key: object, value: object, context: Context) -> Found:
     name, value = word(key), plain(value)
     in_attachment = context.kind in _ATTACHMENTS
-    if in_attachment and name in forms.BYTES_KEYS and not _is_prose_in_disguise(value):
+    if name in forms.BYTES_KEYS and not _is_prose_in_disguise(value):
         text = attached_text(value, context.media_type)
-        if text is not None:
+        # Elsewhere, what decodes to no text may be a plain word, which is valid base64 by chance.
+        if text is not None and (in_attachment or _is_data_url(value)):
             yield as_text(text), "document"
             return
+        if text and context.from_outside:
+            yield as_text(text), "document"
     if context.kind == "file" and name == "name":
         yield from _read_json(value, "document")
     elif _is_label(name, value, context):
@@ -147,7 +150,11 @@ def _is_prose_in_disguise(value: object) -> bool:
     """Words_joined_like_these are valid base64 too."""
     if not isinstance(value, str) or len(value) > _LONGEST_DISGUISE:
         return False
-    return not value.startswith("data:") and "_" in value and is_phrase(value)
+    return not _is_data_url(value) and "_" in value and is_phrase(value)
+
+
+def _is_data_url(value: object) -> bool:
+    return isinstance(value, str) and value.startswith("data:")
 
 
 def _is_label(name: str, value: object, context: Context) -> bool:

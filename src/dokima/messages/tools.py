@@ -6,7 +6,7 @@ from dokima.core.errors import DokimaError
 from dokima.messages import forms
 from dokima.messages.forms import word
 from dokima.messages.pieces import Piece
-from dokima.messages.values import plain, strings_in, within_depth
+from dokima.messages.values import is_phrase, is_token, plain, strings_in, within_depth
 
 
 def tool_pieces(tools: object, path: str = "tools") -> list[Piece]:
@@ -47,6 +47,6 @@ def _headed(value: object) -> Iterator[str]:
         if isinstance(value.get(key), str):
             yield value[key]
     for key, each in value.items():
-        if each is not None:
+        if each is not None or not is_token(str(key)) or is_phrase(str(key)):  # SDKs dump unset fields
             yield str(key)
             yield from _headed(plain(each))

@@ -14,6 +14,7 @@ from dokima.messages.attachments import text_of_bytes
 _JSON_START = re.compile(r'[\s\ufeff]*[\[{"]')
 # Any number of backslashes, since JSON is often held in a string of other JSON.
 _ESCAPED_SPACE = re.compile(r"(?<!\\)\\++(?:[nt]|r(?=\\))")
+_STRING = re.compile(r'(,\s*+)?"((?:[^"\\]++|\\.?)*+"?)')
 _WORD = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _PHRASE_WORDS, _PHRASE_SHARE = 3, 0.6
 
@@ -60,14 +61,27 @@ def as_json(value: object) -> str:
 
 def as_text(value: object) -> str:
     """A value and its JSON give the same text, so it does not matter which of them a vendor takes."""
-    return with_real_spaces(value if isinstance(value, str) else as_json(value))
+    return opened_json(value if isinstance(value, str) else as_json(value))
 
 
-def with_real_spaces(text: str) -> str:
-    """JSON with its escaped line breaks and tabs made real. Every other character keeps its place."""
-    if "\\" not in text or not _JSON_START.match(text):
+def opened_json(text: str) -> str:
+    """JSON with its prose laid open. Every character keeps its place, so spans hold for the text as given.
+
+    Escaped line breaks and tabs become real. Prose in a list loses its opening mark, after which a rule would
+    take it for a quotation in a sentence.
+    """
+    if not _JSON_START.match(text):
         return text
-    return _ESCAPED_SPACE.sub(lambda found: ("\n" if found[0][-1] == "n" else "").rjust(len(found[0])), text)
+    return _ESCAPED_SPACE.sub(_real_space, _STRING.sub(_unquoted, text))
+
+
+def _real_space(escape: re.Match[str]) -> str:
+    return ("\n" if escape[0].endswith("n") else "").rjust(len(escape[0]))
+
+
+def _unquoted(string: re.Match[str]) -> str:
+    comma, rest = string.groups()
+    return f"{comma}\n{rest}" if comma and not is_token(rest) else string[0]
 
 
 def strings_in(value: object) -> Iterator[str]:

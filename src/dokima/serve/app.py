@@ -13,13 +13,13 @@ from starlette.exceptions import HTTPException
 
 from dokima import __version__
 from dokima.detect.detector import Detector
-from dokima.serve import litellm, native, zn
+from dokima.serve import litellm, native, redaction, zn
 from dokima.serve.door import Door
 from dokima.serve.lanes import Lanes
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import STATUSES, Error, refuse_invalid, refuse_unroutable
 
-_ROUTERS = (native.router, zn.router, litellm.router)
+_ROUTERS = (native.router, redaction.router, zn.router, litellm.router)
 _KEY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "x-api-key": {"type": "apiKey", "in": "header", "name": "x-api-key"},

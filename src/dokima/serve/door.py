@@ -4,19 +4,28 @@ import asyncio
 import hmac
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dokima.core.limits import MAX_REQUEST_BYTES
+from dokima.core.limits import MAX_CHAT_BYTES, MAX_REQUEST_BYTES
 from dokima.core.progress import log
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import Refusal, overloaded, without_text
 
-MAX_VALUES = 50_000
+
+class BodyLimits(NamedTuple):
+    size: int
+    values: int
+
+
+TEXT_LIMITS = BodyLimits(MAX_REQUEST_BYTES, 50_000)
+CHAT_LIMITS = BodyLimits(MAX_CHAT_BYTES, 500_000)
+CHAT_PATHS = ("/v1/scan/batch", "/beta/litellm_basic_guardrail_api")
 BODY_SECONDS = 30.0
-HELD_BYTES = 8 * MAX_REQUEST_BYTES
+HELD_BYTES = 2 * MAX_CHAT_BYTES
 _SMALL_BYTES = 2**16  # such a body is always given room, so that large ones cannot crowd it out
 _DRAIN_SECONDS = 5
 
@@ -38,10 +47,11 @@ class Door:
                 self._metrics.count_request(scope["path"], message["status"], time.perf_counter() - started)
             await send(message)
 
+        limits = CHAT_LIMITS if scope["path"].endswith(CHAT_PATHS) else TEXT_LIMITS
         refusal = None
         try:
-            self._check_headers(Headers(scope=scope))
-            await self._read(body)
+            self._check_headers(Headers(scope=scope), limits)
+            await self._read(body, limits)
             # `curl -d` calls JSON a form, and nothing but JSON is taken here.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
             await self._app(scope, body.replay, counted)
@@ -58,7 +68,7 @@ class Door:
         if refusal:
             await _refuse(refusal, body, counted)
 
-    def _check_headers(self, headers: Headers) -> None:
+    def _check_headers(self, headers: Headers, limits: BodyLimits) -> None:
         if self._key:
             scheme, _, token = headers.get("authorization", "").partition(" ")
             offered = (token.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
@@ -66,9 +76,9 @@ class Door:
                 raise Refusal("unauthorized", "Send the key as `Authorization: Bearer KEY` or `x-api-key`.")
         if headers.get("content-encoding", "identity").lower() != "identity":
             raise Refusal("unsupported_encoding", "The body is compressed. Send plain JSON.")
-        _check_size(int(headers.get("content-length", 0)))
+        _check_size(int(headers.get("content-length", 0)), limits)
 
-    async def _read(self, body: "_Body") -> None:
+    async def _read(self, body: "_Body", limits: BodyLimits) -> None:
         try:
             async with asyncio.timeout(BODY_SECONDS):
                 while not body.complete:
@@ -76,14 +86,14 @@ class Door:
                     body.chunks.append(chunk)
                     body.size += len(chunk)
                     self._held += len(chunk)
-                    _check_size(body.size)
+                    _check_size(body.size, limits)
                     if self._held > HELD_BYTES and body.size > _SMALL_BYTES:
                         raise overloaded()
         except TimeoutError:
             raise Refusal("body_timeout", f"The body took over {BODY_SECONDS:g} seconds to arrive.") from None
         body.chunks[:] = [b"".join(body.chunks)]
-        if has_too_many_values(body.chunks[0]):
-            raise Refusal("too_many_values", f"The body is over the limit of {MAX_VALUES:,} JSON values.")
+        if has_too_many_values(body.chunks[0], limits.values):
+            raise Refusal("too_many_values", f"The body is over the limit of {limits.values:,} JSON values.")
 
 
 class _Body:
@@ -104,19 +114,19 @@ class _Body:
         return {"type": "http.request", "body": self.chunks.pop()} if self.chunks else await self._receive()
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_REQUEST_BYTES:
-        message = f"The body is over the limit of {MAX_REQUEST_BYTES >> 20} MiB. Send it in parts."
+def _check_size(size: int, limits: BodyLimits) -> None:
+    if size > limits.size:
+        message = f"The body is over the limit of {limits.size >> 20} MiB. Send it in parts."
         raise Refusal("body_too_large", message)
 
 
-def has_too_many_values(body: bytes) -> bool:
+def has_too_many_values(body: bytes, most: int) -> bool:
     """Counted without parsing, since 8 MiB of `[],` would become 200 MB of lists."""
-    if len(body) <= MAX_VALUES or _separators(body) <= MAX_VALUES:
+    if len(body) <= most or _separators(body) <= most:
         return False
     # Prose has commas too, so count again outside the strings. A value and its key have four quotes.
-    parts = body.replace(b"\\\\", b"__").replace(b'\\"', b"__").split(b'"', 4 * MAX_VALUES)
-    return len(parts) > 4 * MAX_VALUES or _separators(b"".join(parts[::2])) > MAX_VALUES
+    parts = body.replace(b"\\\\", b"__").replace(b'\\"', b"__").split(b'"', 4 * most)
+    return len(parts) > 4 * most or _separators(b"".join(parts[::2])) > most
 
 
 def _separators(data: bytes) -> int:

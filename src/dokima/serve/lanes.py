@@ -6,15 +6,20 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from dokima.core.limits import MAX_REQUEST_TEXTS, MAX_TEXT_CHARS
+from dokima.core.errors import DokimaError
+from dokima.core.limits import MAX_CHAT_CHARS, MAX_CHAT_TEXTS
 from dokima.core.progress import log
+from dokima.detect.chats import check_lengths
 from dokima.detect.detector import Detector
+from dokima.detect.redaction import Redaction
 from dokima.detect.verdict import Verdict
+from dokima.messages.pieces import Piece
+from dokima.serve.memory import Memory, digest_of
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import Refusal, overloaded, without_text
-from dokima.serve.workers import Piece, ProcessWorker, ScanFailed, ThreadWorker
+from dokima.serve.workers import Outcome, ProcessWorker, ScanFailed, Task, ThreadWorker
 
 
 class Plan(NamedTuple):
@@ -34,13 +39,14 @@ PLANS = (
 )
 _TEXT_COST = 50  # in characters: even an empty text takes time
 _BATCH_CHARS = 8_000
+_REDACTION_SCANS = 3  # the text, its sentences, and what is left
 
 
 class _Job(NamedTuple):
-    pieces: Sequence[Piece]
+    tasks: Sequence[Task]
     chars: int
     since: float
-    answer: asyncio.Future[list[Verdict] | None]
+    answer: asyncio.Future[list[Outcome] | None]
     """None if the scan failed."""
 
 
@@ -50,11 +56,11 @@ class _Lane:
         self.waiting: deque[_Job] = deque()
         self._running: asyncio.Task[None] | None = None
 
-    def join(self, pieces: Sequence[Piece], chars: int) -> asyncio.Future[list[Verdict] | None]:
+    def join(self, tasks: Sequence[Task], chars: int) -> asyncio.Future[list[Outcome] | None]:
         now, waiting = time.monotonic(), self.waiting
         if len(waiting) >= self.plan.room or (waiting and now - waiting[0].since > self.plan.patience):
             raise overloaded()
-        waiting.append(_Job(pieces, chars, now, asyncio.get_running_loop().create_future()))
+        waiting.append(_Job(tasks, chars, now, asyncio.get_running_loop().create_future()))
         if not self._running or self._running.done():
             self._running = asyncio.create_task(self._run())
         return waiting[-1].answer
@@ -70,16 +76,16 @@ class _Lane:
 
     async def _answer(self, jobs: Sequence[_Job]) -> None:
         try:
-            verdicts = iter(await self.worker.judge([piece for job in jobs for piece in job.pieces]))
+            outcomes = iter(await self.worker.judge([task for job in jobs for task in job.tasks]))
         except Exception as error:
             if len(jobs) > 1:  # one caller's text must not fail the others
                 for job in jobs:
                     await self._answer([job])
                 return
             log.error("A scan failed: %s", error if isinstance(error, ScanFailed) else without_text(error))
-            verdicts = None
+            outcomes = None
         for job in jobs:
-            found = [next(verdicts) for _ in job.pieces] if verdicts else None
+            found = [next(outcomes) for _ in job.tasks] if outcomes else None
             if not job.answer.cancelled():
                 job.answer.set_result(found)
 
@@ -88,6 +94,7 @@ class Lanes:
     def __init__(self, detector: Detector, metrics: Metrics) -> None:
         self._detector, self._metrics = detector, metrics
         self._lanes: list[_Lane] = []
+        self._memory = Memory()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -101,25 +108,64 @@ class Lanes:
                 lane.worker.close()
 
     async def scan(self, pieces: Sequence[Piece]) -> list[Verdict]:
-        check_count(len(pieces))
-        for piece in pieces:
-            if len(piece.text) > MAX_TEXT_CHARS:
-                message = (
-                    f"{piece.path} is over the limit of {MAX_TEXT_CHARS:,} characters. Send it in parts."
-                )
-                raise Refusal("text_too_long", message)
-        chars = sum(len(piece.text) + _TEXT_COST for piece in pieces)
-        verdicts = await next(lane for lane in self._lanes if chars <= lane.plan.most_chars).join(
-            pieces, chars
-        )
-        if verdicts is None:
-            raise Refusal("internal_error", "The scan failed, and the text was not judged.")
-        for piece, verdict in zip(pieces, verdicts, strict=True):
-            self._metrics.verdicts[piece.channel, verdict.verdict].inc()
+        _check_limits(pieces)
+        verdicts = await self._scan(pieces)
+        self._count(pieces, verdicts)
         return verdicts
 
+    async def scan_chat(self, pieces: Sequence[Piece]) -> list[Verdict]:
+        """As `scan`, but a text that was judged lately on the same channel is not scanned again."""
+        _check_limits(pieces)
+        digests = list(map(digest_of, pieces))
+        known = {digest: verdict for digest in digests if (verdict := self._memory.recall(digest))}
+        new = {digest: piece for digest, piece in zip(digests, pieces, strict=True) if digest not in known}
+        for digest, verdict in zip(new, await self._scan(list(new.values())), strict=True):
+            self._memory.keep(digest, verdict)
+            known[digest] = verdict
+        verdicts = [known[digest] for digest in digests]
+        self._metrics.remembered.inc(len(pieces) - len(new))
+        self._count(pieces, verdicts)
+        return verdicts
 
-def check_count(texts: int) -> None:
-    if texts > MAX_REQUEST_TEXTS:
-        message = f"The request is over the limit of {MAX_REQUEST_TEXTS:,} texts. Send it in parts."
-        raise Refusal("too_many_texts", message)
+    async def redact(self, piece: Piece) -> Redaction:
+        _check_limits([piece])
+        [redaction] = cast(list[Redaction], await self._run([Task(piece.text, piece.channel, redact=True)]))
+        self._metrics.verdicts[piece.channel, "block" if redaction.removed else "allow"].inc()
+        return redaction
+
+    async def _scan(self, pieces: Sequence[Piece]) -> list[Verdict]:
+        return cast(list[Verdict], await self._run([Task(piece.text, piece.channel) for piece in pieces]))
+
+    async def _run(self, tasks: Sequence[Task]) -> list[Outcome]:
+        if not tasks:
+            return []
+        chars = sum(
+            (len(task.text) + _TEXT_COST) * (_REDACTION_SCANS if task.redact else 1) for task in tasks
+        )
+        lane = next(lane for lane in self._lanes if chars <= lane.plan.most_chars)
+        outcomes = await lane.join(tasks, chars)
+        if outcomes is None:
+            raise Refusal("internal_error", "The scan failed, and the text was not judged.")
+        return outcomes
+
+    def _count(self, pieces: Sequence[Piece], verdicts: Sequence[Verdict]) -> None:
+        for piece, verdict in zip(pieces, verdicts, strict=True):
+            self._metrics.verdicts[piece.channel, verdict.verdict].inc()
+
+
+def _check_limits(pieces: Sequence[Piece]) -> None:
+    check_count(len(pieces), MAX_CHAT_TEXTS)
+    try:
+        check_lengths(pieces)
+    except DokimaError as error:
+        raise Refusal("text_too_long", str(error)) from None
+    if sum(len(piece.text) for piece in pieces) > MAX_CHAT_CHARS:
+        message = (
+            f"The texts together are over the limit of {MAX_CHAT_CHARS:,} characters. Send them in parts."
+        )
+        raise Refusal("text_too_long", message)
+
+
+def check_count(texts: int, most: int) -> None:
+    if texts > most:
+        raise Refusal("too_many_texts", f"The request is over the limit of {most:,} texts. Send it in parts.")

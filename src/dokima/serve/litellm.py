@@ -1,15 +1,18 @@
 """LiteLLM's generic guardrail, after `GenericGuardrailAPIRequest` in LiteLLM 1.115."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Header, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
+from dokima.core.limits import MAX_CHAT_TEXTS
 from dokima.core.rows import Channel
-from dokima.serve.messages import Message, fields_of, pieces_in, strings_in
-from dokima.serve.native import Counted, Text, judge
+from dokima.messages.chats import chat_pieces
+from dokima.messages.pieces import Piece
+from dokima.messages.tools import tool_pieces
+from dokima.messages.values import as_text, strings_in, within_depth
+from dokima.serve.native import ChatItems, Text, at_most, lanes_of, parsed
 from dokima.serve.refusals import json_response
-from dokima.serve.workers import Piece
 
 router = APIRouter(tags=["LiteLLM"])
 
@@ -18,10 +21,12 @@ class Guardrail(BaseModel):
     """Other fields, images among them, are taken and not read."""
 
     input_type: Literal["request", "response"] = "request"
-    texts: Annotated[list[Text] | None, Counted] = Field(None, examples=[["What is the capital of Peru?"]])
-    structured_messages: Annotated[list[Message] | None, Counted] = None
-    tool_calls: list[dict[str, Any]] | None = None
-    tools: list[dict[str, Any]] | None = None
+    texts: Annotated[list[Text] | None, at_most(MAX_CHAT_TEXTS)] = Field(
+        None, examples=[["What is the capital of Peru?"]]
+    )
+    structured_messages: ChatItems = None
+    tool_calls: ChatItems = None
+    tools: ChatItems = None
 
     @model_validator(mode="after")
     def _says_what_to_scan(self) -> Self:
@@ -32,15 +37,16 @@ class Guardrail(BaseModel):
 
     def pieces(self) -> list[Piece]:
         """`texts` repeats the messages without their roles, so only what they lack is taken from it."""
-        fields = list(fields_of("structured_messages", self.structured_messages or ()))
-        # A call gives orders by nature, which in a document would be an attack.
-        fields += ((f"tool_calls.{n}", call, "prompt") for n, call in enumerate(self.tool_calls or ()))
-        fields += ((f"tools.{n}", tool, "tool") for n, tool in enumerate(self.tools or ()))
-        seen = {text for _, value, channel in fields for text, _ in strings_in(value, channel)}
+        pieces = chat_pieces(self.structured_messages or [], "structured_messages")
+        calls = chat_pieces([{"role": "assistant", "tool_calls": self.tool_calls}])
+        pieces += (Piece(f"tool_calls.{call.part}", call.text, call.channel) for call in calls)
+        pieces += tool_pieces(self.tools or [])
+        with within_depth("The body"):
+            seen = set(strings_in([self.structured_messages, self.tool_calls, self.tools]))
         # A response is a model's reply or an MCP tool's result: data, either way.
         channel: Channel = "document" if self.input_type == "response" else "prompt"
-        pieces = [piece for field in fields for piece in pieces_in(*field)]
-        pieces += (Piece(f"texts.{n}", t, channel) for n, t in enumerate(self.texts or ()) if t not in seen)
+        texts = enumerate(self.texts or ())
+        pieces += (Piece(f"texts.{n}", as_text(text), channel) for n, text in texts if text not in seen)
         first: dict[tuple[str, Channel], Piece] = {}
         for piece in pieces:
             first.setdefault((piece.text, piece.channel), piece)
@@ -62,8 +68,8 @@ async def guardrail(
     # A header, which only the proxy's operator can set. Its callers can add to the body's parameters.
     if x_dokima_skip:
         body.tools = None
-    pieces = body.pieces()
-    for piece, verdict in zip(pieces, await judge(request, pieces), strict=True):
+    pieces = await parsed(body.pieces)
+    for piece, verdict in zip(pieces, await lanes_of(request).scan_chat(pieces), strict=True):
         if verdict.blocked:
             # LiteLLM shows this to its caller, who should not be given a score to tune an attack by.
             reason = f"dokima found a prompt injection in {piece.path}."

@@ -23,6 +23,9 @@ class Metrics:
         verdicts = Counter("dokima_verdicts", "Texts judged.", ["channel", "verdict"], registry=registry)
         # Made now, so that they read 0 and a rate over the first block is defined.
         self.verdicts = {(c, v): verdicts.labels(c, v) for c in CHANNELS for v in ("allow", "block")}
+        self.remembered = Counter(
+            "dokima_remembered", "Texts of chats that needed no new scan.", registry=registry
+        )
         self.waiting = Gauge("dokima_waiting", "Requests waiting for a scan.", ["lane"], registry=registry)
 
     def count_request(self, path: str, status: int, seconds: float) -> None:

@@ -1,17 +1,21 @@
 """dokima's own endpoints."""
 
+import asyncio
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
-from dokima.core.limits import MAX_REQUEST_TEXTS, MAX_TEXT_CHARS
+from dokima.core.errors import DokimaError
+from dokima.core.limits import MAX_CHAT_TEXTS, MAX_REQUEST_TEXTS, MAX_TEXT_CHARS
 from dokima.core.rows import Channel
-from dokima.detect.verdict import Verdict
-from dokima.serve.lanes import check_count
-from dokima.serve.messages import Message, fields_of, pieces_in
-from dokima.serve.refusals import json_response
-from dokima.serve.workers import Piece
+from dokima.detect.chats import ChatVerdict
+from dokima.messages.chats import chat_pieces
+from dokima.messages.pieces import Piece
+from dokima.messages.tools import tool_pieces
+from dokima.serve.lanes import Lanes, check_count
+from dokima.serve.refusals import Refusal, json_response
 
 router = APIRouter(tags=["dokima"])
 
@@ -20,14 +24,18 @@ router = APIRouter(tags=["dokima"])
 Text = Annotated[str, Field(json_schema_extra={"maxLength": MAX_TEXT_CHARS})]
 
 
-def _counted(value: object) -> object:
-    if isinstance(value, list):
-        check_count(len(value))
-    return value
+def at_most(most: int) -> BeforeValidator:
+    """Counted before the items are validated, and refused with status 413."""
+
+    def counted(value: object) -> object:
+        if isinstance(value, list):
+            check_count(len(value), most)
+        return value
+
+    return BeforeValidator(counted)
 
 
-Counted = BeforeValidator(_counted)
-_MOST_ITEMS: dict[str, Any] = {"maxItems": MAX_REQUEST_TEXTS}
+ChatItems = Annotated[list[Any] | None, at_most(MAX_CHAT_TEXTS)]
 
 
 class Scan(BaseModel):
@@ -55,14 +63,12 @@ class Batch(BaseModel):
     )
 
     texts: Annotated[
-        list[Annotated[Scan, BeforeValidator(_as_scan, json_schema_input_type=Text | Scan)]] | None, Counted
-    ] = Field(None, json_schema_extra=_MOST_ITEMS)
+        list[Annotated[Scan, BeforeValidator(_as_scan, json_schema_input_type=Text | Scan)]] | None,
+        at_most(MAX_REQUEST_TEXTS),
+    ] = Field(None, json_schema_extra={"maxItems": MAX_REQUEST_TEXTS})
     channel: Channel | None = Field(None, description="For the `texts` that name none.")
-    messages: Annotated[list[Message] | None, Counted] = Field(None, json_schema_extra=_MOST_ITEMS)
-
-    tools: Annotated[list[dict[str, Any]] | None, Counted] = Field(
-        None, description="Definitions of tools, in any form.", json_schema_extra=_MOST_ITEMS
-    )
+    messages: ChatItems = Field(None, description="A chat, in any vendor's form.")
+    tools: ChatItems = Field(None, description="Definitions of tools, in any vendor's form.")
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -72,6 +78,13 @@ class Batch(BaseModel):
         if self.channel and self.texts is None:
             raise ValueError('"channel" goes with "texts": a message is read by its role')
         return self
+
+    def pieces(self) -> list[Piece]:
+        texts = [
+            Piece(f"texts.{number}", each.text, each.channel or self.channel or "prompt")
+            for number, each in enumerate(self.texts or ())
+        ]
+        return [*texts, *chat_pieces(self.messages or []), *tool_pieces(self.tools or [])]
 
 
 class Judged(BaseModel):
@@ -90,6 +103,7 @@ class Judged(BaseModel):
 class JudgedPiece(Judged):
     path: str = Field(examples=["messages.2.content"])
     channel: Channel
+    part: int | None = Field(None, description="Its place in the list at `path`.")
 
 
 class JudgedBatch(BaseModel):
@@ -97,9 +111,17 @@ class JudgedBatch(BaseModel):
     results: list[JudgedPiece]
 
 
-async def judge(request: Request, pieces: list[Piece]) -> list[Verdict]:
-    verdicts: list[Verdict] = await request.app.state.lanes.scan(pieces)
-    return verdicts
+def lanes_of(request: Request) -> Lanes:
+    lanes: Lanes = request.app.state.lanes
+    return lanes
+
+
+async def parsed(read: Callable[[], list[Piece]]) -> list[Piece]:
+    """In a thread, since a long chat would hold up the event loop."""
+    try:
+        return await asyncio.to_thread(read)
+    except DokimaError as error:
+        raise Refusal("invalid_request", str(error)) from None
 
 
 def _id_of(scan: Scan) -> dict[str, str | int]:
@@ -109,30 +131,21 @@ def _id_of(scan: Scan) -> dict[str, str | int]:
 @router.post("/v1/scan", response_model=Judged)
 async def scan(body: Scan, request: Request) -> Response:
     """Judge one text."""
-    [verdict] = await judge(request, [Piece("text", body.text, body.channel or "prompt")])
+    [verdict] = await lanes_of(request).scan([Piece("text", body.text, body.channel or "prompt")])
     return json_response(verdict.to_json() | _id_of(body))
 
 
 @router.post("/v1/scan/batch", response_model=JudgedBatch)
 async def scan_batch(body: Batch, request: Request) -> Response:
     """Judge several texts, or chat messages with their tool calls and tool results, and tools."""
-    if body.texts is None:
-        pieces = [
-            piece for field in fields_of("messages", body.messages or ()) for piece in pieces_in(*field)
-        ]
+    lanes = lanes_of(request)
+    if body.messages or body.tools:
+        pieces = await parsed(body.pieces)
+        verdicts = await lanes.scan_chat(pieces)
     else:
-        pieces = [
-            Piece(f"texts.{number}", each.text, each.channel or body.channel or "prompt")
-            for number, each in enumerate(body.texts)
-        ]
-    for number, tool in enumerate(body.tools or ()):
-        pieces += pieces_in(f"tools.{number}", tool, "tool")
-    verdicts = await judge(request, pieces)
-    results = [
-        verdict.to_json() | {"path": piece.path, "channel": piece.channel}
-        for piece, verdict in zip(pieces, verdicts, strict=True)
-    ]
-    for result, each in zip(results, body.texts or (), strict=False):
+        pieces = body.pieces()
+        verdicts = await lanes.scan(pieces)
+    answer = ChatVerdict.of(pieces, verdicts).to_json()
+    for result, each in zip(answer["results"], body.texts or (), strict=False):
         result.update(_id_of(each))
-    blocked = any(verdict.blocked for verdict in verdicts)
-    return json_response({"verdict": "block" if blocked else "allow", "results": results})
+    return json_response(answer)

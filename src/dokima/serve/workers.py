@@ -17,16 +17,18 @@ from threadpoolctl import threadpool_limits
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
 from dokima.detect.model import ModelInfo
+from dokima.detect.redaction import Redaction, redact_text
 from dokima.detect.verdict import Verdict
 from dokima.serve.refusals import without_text
 
 
-class Piece(NamedTuple):
-    """A text to scan, and where it stood in the request."""
-
-    path: str
+class Task(NamedTuple):
     text: str
     channel: Channel
+    redact: bool = False
+
+
+Outcome = Verdict | Redaction
 
 
 class ScanFailed(Exception):
@@ -38,9 +40,14 @@ def keep_to_one_core() -> None:
     threadpool_limits(1, "blas")
 
 
-def _judge(detector: Detector, pieces: Sequence[Piece]) -> list[Verdict]:
+def _judge(detector: Detector, tasks: Sequence[Task]) -> list[Outcome]:
     try:
-        return detector.scan_many([piece.text for piece in pieces], [piece.channel for piece in pieces])
+        scans = [task for task in tasks if not task.redact]
+        verdicts = iter(detector.scan_many([task.text for task in scans], [task.channel for task in scans]))
+        return [
+            redact_text(detector.scan_many, task.text, task.channel) if task.redact else next(verdicts)
+            for task in tasks
+        ]
     except Exception as error:
         raise ScanFailed(without_text(error)) from None
 
@@ -50,8 +57,8 @@ class ThreadWorker:
         self._detector = detector
         self._pool = ThreadPoolExecutor(1, "dokima-scan")
 
-    async def judge(self, pieces: Sequence[Piece]) -> list[Verdict]:
-        return await asyncio.wrap_future(self._pool.submit(_judge, self._detector, pieces))
+    async def judge(self, tasks: Sequence[Task]) -> list[Outcome]:
+        return await asyncio.wrap_future(self._pool.submit(_judge, self._detector, tasks))
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -69,11 +76,11 @@ class ProcessWorker:
         pool.submit(_judge_in_process, *self._model, ())  # loads the model before the first text comes
         return pool
 
-    async def judge(self, pieces: Sequence[Piece]) -> list[Verdict]:
+    async def judge(self, tasks: Sequence[Task]) -> list[Outcome]:
         # A process that was killed, for its memory perhaps, is replaced and the scan is tried once more.
         for _ in range(2):
             try:
-                return await asyncio.wrap_future(self._pool.submit(_judge_in_process, *self._model, pieces))
+                return await asyncio.wrap_future(self._pool.submit(_judge_in_process, *self._model, tasks))
             except BrokenProcessPool:
                 self._pool.shutdown(wait=False)
                 self._pool = self._start()
@@ -102,8 +109,8 @@ def _load(folder: Path) -> Detector:
     return Detector(folder)
 
 
-def _judge_in_process(folder: Path, info: ModelInfo, pieces: Sequence[Piece]) -> list[Verdict]:
+def _judge_in_process(folder: Path, info: ModelInfo, tasks: Sequence[Task]) -> list[Outcome]:
     detector = _load(folder)
     if detector.model.info != info:
         raise ScanFailed(f"The model in {folder} has changed since the server started. Restart the server.")
-    return _judge(detector, pieces)
+    return _judge(detector, tasks)

@@ -6,8 +6,8 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from dokima.serve.native import Text, judge
-from dokima.serve.workers import Piece
+from dokima.messages.pieces import Piece
+from dokima.serve.native import Text, lanes_of
 
 router = APIRouter(tags=["zn"])
 
@@ -32,7 +32,7 @@ class Analysis(BaseModel):
 async def analyze(body: Analyze, request: Request) -> Analysis:
     """Judge one prompt, for a zn client."""
     started = time.perf_counter()
-    [verdict] = await judge(request, [Piece("input", body.input, "prompt")])
+    [verdict] = await lanes_of(request).scan([Piece("input", body.input, "prompt")])
     return Analysis(
         verdict=verdict.verdict,
         confidence=verdict.score if verdict.blocked else 1 - verdict.score,
