@@ -42,8 +42,9 @@ def with_keys(audit: Audit, rows: Sequence[Row]) -> Audit:
     checks = {
         name: replace(check, findings=[keyed(name, finding) for finding in check.findings])
         for name, check in audit.checks.items()
+        if check.findings
     }
-    return replace(audit, checks=checks)
+    return replace(audit, checks={**audit.checks, **checks})
 
 
 def read_baseline(path: Path) -> Baseline:

@@ -16,7 +16,7 @@ class Finding:
 
     rows: tuple[str, ...]
     detail: str
-    keys: tuple[str, ...] = ()
+    keys: tuple[str, ...] = field(default=(), compare=False)
     """In an audit: hashes by which a later audit knows the finding again."""
 
     def to_json(self) -> dict[str, Any]:
