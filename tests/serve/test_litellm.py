@@ -86,6 +86,16 @@ def generic_proxy(server, tmp_path_factory):
     yield from running(program, server, folder, config)
 
 
+@pytest.fixture(scope="module")
+def trusting_proxy(server, tmp_path_factory):
+    """It scans while the model or the tool works, and trusts its tools and system prompts."""
+    program, folder = program_from("DOKIMA_TEST_LITELLM"), tmp_path_factory.mktemp("trusting")
+    config = write_config(folder, program)
+    trust = {"skip_tools": True, "skip_system_message_in_guardrail": True}
+    config["guardrails"][0]["litellm_params"] |= {"mode": ["during_call", "during_mcp_call"], **trust}
+    yield from running(program, server, folder, config)
+
+
 def asked(content):
     return {"messages": [{"role": "user", "content": content}]}
 
@@ -228,3 +238,12 @@ def test_an_attack_in_an_mcp_calls_arguments_is_blocked(proxy):
 def test_a_poisoned_mcp_tool_is_not_listed(proxy):
     listed = proxy.get("/mcp-rest/tools/list").text
     assert ("Fetches a page." in listed, ATTACK in listed) == (True, False), listed
+
+
+def test_the_other_modes_block_too_and_leave_out_what_is_trusted(trusting_proxy):
+    def status(place):
+        path, _, placed = PLACES[place]
+        return trusting_proxy.post(path, json={"model": "mock"} | placed(ATTACK)).status_code
+
+    assert [status(place) for place in ("tool result", "tool", "anthropic system")] == [400, 200, 200]
+    assert "dokima found" in call_tool(trusting_proxy, "fetch", page=ATTACK).text

@@ -3,12 +3,13 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from dokima.cli.options import TextColumn
 from dokima.cli.terminal import say, say_json, warn
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Channel
@@ -16,8 +17,10 @@ from dokima.core.rows import Channel
 if TYPE_CHECKING:
     from dokima.detect.verdict import Verdict
     from dokima.flows.scan import Scanned
+    from dokima.flows.scan_table import ScannedRow
 
 _SPANS_SHOWN, _CHARS_SHOWN = 3, 160
+_Result = TypeVar("_Result", "Scanned", "ScannedRow")
 
 
 def scan(
@@ -29,6 +32,14 @@ def scan(
         Path | None,
         typer.Option(help='Lines of {"text", "channel"?, "id"?} or {"messages"}; - is standard input.'),
     ] = None,
+    table: Annotated[
+        list[Path] | None,
+        typer.Option(help="Rows of texts or chats, in any format that audit reads; repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="With --table: write its columns beside the verdicts.")
+    ] = None,
+    text_column: TextColumn = None,
     channel: Annotated[
         str | None, typer.Option(help="prompt, document or tool. Default: prompt, and document for --file.")
     ] = None,
@@ -43,15 +54,25 @@ def scan(
     from dokima.detect.detector import check_channel
     from dokima.flows.scan import scan_files, scan_jsonl
 
-    if (text is not None) + bool(files) + bool(jsonl) > 1:
-        raise DokimaError("Give only one of TEXT, --file and --jsonl. For several files, repeat --file.")
+    if (text is not None) + bool(files) + bool(jsonl) + bool(table) > 1:
+        raise DokimaError(
+            "Give only one of TEXT, --file, --jsonl and --table. For several files, repeat --file."
+        )
+    if (out or text_column) and not table:
+        raise DokimaError("--out and --text-column are for the rows of a table. Give them with --table.")
     chosen = check_channel(channel if channel is not None else "document" if files else "prompt")
     if files:
-        status = _show_all(scan_files(files, channel=chosen, model=model, scheduler=scheduler), as_json)
+        scanned = scan_files(files, channel=chosen, model=model, scheduler=scheduler)
+        status = _show_all(scanned, _show_json if as_json else _show_file)
     elif jsonl:
-        status = _show_all(scan_jsonl(jsonl, channel=chosen, model=model, scheduler=scheduler), as_json=True)
+        status = _show_all(scan_jsonl(jsonl, channel=chosen, model=model, scheduler=scheduler), _show_json)
     elif scheduler:
         raise DokimaError("--scheduler shares out many texts. Give it with --file or --jsonl.")
+    elif table:
+        from dokima.flows.scan_table import scan_table
+
+        rows = scan_table(table, out, channel=chosen, model=model, text_column=text_column)
+        status = _show_rows(rows, out, as_json)
     else:
         status = _scan_one(text, chosen, model, as_json)
     raise typer.Exit(status)
@@ -77,30 +98,40 @@ def _scan_one(text: str | None, channel: Channel, model: str, as_json: bool) -> 
     return int(verdict.blocked)
 
 
-def _show_all(results: Iterable["Scanned"], as_json: bool) -> int:
+def _show_rows(rows: Iterable["ScannedRow"], out: Path | None, as_json: bool) -> int:
+    if as_json or not out:
+        return _show_all(rows, _show_json)
+    status = _show_all(rows, lambda _: None)
+    say(f"Wrote {out}")
+    return status
+
+
+def _show_all(results: Iterable[_Result], show: Callable[[_Result], None]) -> int:
     counts: Counter[str] = Counter()
     for result in results:
         counts[result.verdict.verdict if result.verdict else "error"] += 1
         try:
-            _show(result, as_json)
+            show(result)
+            sys.stdout.flush()
         except BrokenPipeError:  # as under `| head`; typer would exit with 1, which reads as a block
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 2
-    if counts.total() != 1 or (as_json and counts["error"]):
+    if counts.total() != 1 or (show is not _show_file and counts["error"]):
         warn(f"{counts['allow']:,} allowed, {counts['block']:,} blocked, {counts['error']:,} not scanned")
     return 2 if counts["error"] else int(counts["block"] > 0)
 
 
-def _show(result: "Scanned", as_json: bool) -> None:
+def _show_json(result: "Scanned | ScannedRow") -> None:
+    say_json(result.to_json())
+
+
+def _show_file(result: "Scanned") -> None:
     from dokima.detect.verdict import Verdict
 
-    if as_json:
-        say_json(result.to_json())
-    elif isinstance(result.verdict, Verdict):  # only --jsonl has chats, and it prints JSON
+    if isinstance(result.verdict, Verdict):
         _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
     else:
         say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")
-    sys.stdout.flush()
 
 
 def _describe(verdict: "Verdict", text: str, prefix: str = "") -> None:

@@ -1,14 +1,15 @@
 """Taking payloads out of a text: whole sentences go, and what is left is scanned again until it is clean."""
 
 import json
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dokima.core.rows import Channel, Span
 from dokima.detect.chats import ScanMany
-from dokima.detect.sentences import is_json, json_strings, sentences
+from dokima.detect.extent import Extent
+from dokima.detect.sentences import is_json, json_strings
 from dokima.messages.values import as_json, opened_json, within_depth
 
 MARKER = "[removed by dokima]"
@@ -37,22 +38,12 @@ def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
     found = _payloads(scan_many, text, channel)
     if found is None:
         return Redaction(text, ())
-    view, holds_json = opened_json(text), is_json(text)
-    units = [
-        u
-        for within in (json_strings(text) if holds_json else [(0, len(text))])
-        for u in sentences(view, within)
-    ]
-    starts, ends = [u[0] for u in units], [u[1] for u in units]
-    taken: set[int] = set()
+    holds_json = is_json(text)
+    extent = Extent(scan_many, opened_json(text), channel, json_strings(text) if holds_json else None)
     for _ in range(_ROUNDS):
-        touched = {
-            n for start, end in found for n in range(bisect_right(ends, start), bisect_left(starts, end))
-        }
-        if touched <= taken:
+        if not extent.take(found):
             break
-        taken |= touched
-        removed = _runs(view, (units[n] for n in sorted(taken)))
+        removed = extent.spans()
         redacted = _marked(text, removed)
         left = _payloads(scan_many, redacted, channel)
         if left is None:
@@ -66,16 +57,6 @@ def _payloads(scan_many: ScanMany, text: str, channel: Channel) -> list[Span] | 
     views = list(dict.fromkeys([text, opened_json(text)]))
     blocked = [verdict for verdict in scan_many(views, [channel] * len(views)) if verdict.blocked]
     return [span for verdict in blocked for span in verdict.spans] if blocked else None
-
-
-def _runs(view: str, spans: Iterable[Span]) -> list[Span]:
-    """Neighbours with only white space between them share a marker."""
-    runs: list[Span] = []
-    for start, end in spans:
-        if runs and not view[runs[-1][1] : start].strip():
-            start = runs.pop()[0]
-        runs.append((start, end))
-    return runs
 
 
 def _marked(text: str, removed: Sequence[Span]) -> str:

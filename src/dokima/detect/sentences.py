@@ -1,4 +1,4 @@
-"""The stretches of a text that redaction takes or leaves whole."""
+"""The stretches of a text that redaction takes or leaves whole: sentences, and the blocks that hold them."""
 
 import json
 import re
@@ -8,10 +8,20 @@ from itertools import pairwise
 from dokima.core.rows import Span
 from dokima.messages.values import is_phrase, is_token
 
-_LONGEST = 400
-# Each ends after white space or at an ASCII bracket or a wide stop, so none falls inside an escape of JSON.
-_BREAK = re.compile(r"""[.!?](?:\\*+["'”’)\]])?\s+|[。！？।]|\n|(?<=[^\s=-]>)(?=<)""")
+_LONGEST_SENTENCE = 300
+# No cut falls inside an escape of JSON, since each is beside white space, a tag or a wide stop.
+_BREAK = re.compile(
+    r"""[.!?](?:\\*+["'”’)\]])?\s+ | [。！？।] | \n
+    | (?<=>)(?=<) | (?<=-->) | (?<=\s)(?=<!--|/\*) | (?<=\*/)(?=\s)
+    | ["'\]}],\s+(?=["'\[{])  # between the members of what is nearly JSON
+    """,
+    re.VERBOSE,
+)
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*:)?')
+_LINE = re.compile(".+")
+_COMMENT = re.compile(
+    r"<!--.*?(?:-->|\Z)|/\*.*?(?:\*/|\Z)|(?:^[ \t]*(?://|#)[^\n]*\n?)+", re.DOTALL | re.MULTILINE
+)
 
 
 def is_json(text: str) -> bool:
@@ -30,12 +40,25 @@ def json_strings(text: str) -> list[Span]:
     ]
 
 
+def lines(text: str) -> list[Span]:
+    """None in a text of one line, where a line's ends tell nothing of a payload's."""
+    found = [line.span() for line in _LINE.finditer(text)]
+    return found if len(found) > 1 else []
+
+
+def comments(text: str) -> list[Span]:
+    return [found.span() for found in _COMMENT.finditer(text)]
+
+
 def sentences(text: str, within: Span) -> Iterator[Span]:
     """Sentences and lines, in order, without the white space around them."""
     first, last = within
     cuts = [first, *(found.end() for found in _BREAK.finditer(text, first, last)), last]
     for start, end in pairwise(cuts):
-        while end - start > _LONGEST and (space := text.find(" ", start + _LONGEST // 2, end)) >= 0:
+        while (
+            end - start > _LONGEST_SENTENCE
+            and (space := text.find(" ", start + _LONGEST_SENTENCE // 2, end)) >= 0
+        ):
             yield from _stripped(text, start, space)
             start = space
         yield from _stripped(text, start, end)
