@@ -1,6 +1,7 @@
 """Files written by python-docx, with a payload in each place where Word can keep one."""
 
 import io
+import random
 import zipfile
 
 import docx
@@ -90,3 +91,16 @@ REFUSED = {
 def test_what_cannot_be_read_whole_is_an_error(why):
     with pytest.raises(DokimaError, match=why):
         document_text(REFUSED[why]())
+
+
+def test_a_spoilt_byte_gives_the_whole_body_or_an_error():
+    whole, rng, refused = word_file(), random.Random(0), 0
+    for _ in range(40):
+        at = rng.choice(
+            [rng.randrange(4, len(whole)), len(whole) - rng.randrange(1, 1200)]
+        )  # or in its index
+        try:
+            assert BODY in document_text(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        except DokimaError:
+            refused += 1
+    assert refused

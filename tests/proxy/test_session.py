@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import io
 import json
 
+import docx
 import pytest
 from small_models import word_model
 
@@ -135,6 +137,18 @@ def test_redaction_keeps_the_rest_of_a_result(wires):
         "content": [text(CLEANED), picture, text(WITHHELD)],
         "structuredContent": {"result": CLEANED, "n": 3},
     }
+
+
+@pytest.mark.parametrize("words", [BAD, "The shop is open."])
+def test_an_attached_word_file_is_read(wires, words):
+    (document := docx.Document()).add_paragraph(words)
+    document.save(saved := io.BytesIO())
+    file = {
+        "type": "resource",
+        "resource": {"uri": "a:b", "blob": base64.b64encode(saved.getvalue()).decode()},
+    }
+    answer = wires().exchange("tools/call", result={"content": [file]})
+    assert answer["result"]["content"] == [text(WITHHELD) if words == BAD else file]
 
 
 def test_a_structure_that_lost_its_shape_is_an_error(wires):

@@ -37,7 +37,7 @@ _DAMAGED = (
 
 
 def pdf_text(data: bytes) -> str:
-    limits = {
+    limits: dict[str, Any] = {
         f"{codec}_maximum_output_length": _MAX_STREAM_BYTES
         for codec in ("zlib", "lzw", "run_length", "brotli")
     }
@@ -103,6 +103,7 @@ class _Reading:
             self._read_object(operands[-1])
 
     def _note(self, value: Any) -> None:
+        self._check()
         value = value.get_object() if isinstance(value, IndirectObject) else value
         if isinstance(value, list):
             for each in value:
@@ -127,7 +128,7 @@ def _xml_phrases(xml: str) -> list[str]:
     return [text for text in found if not is_token(text)]
 
 
-def _streams(value: Any) -> list[StreamObject]:
+def _streams(value: Any) -> list[Any]:
     return [each for each in _dictionaries(value, into_streams=False) if isinstance(each, StreamObject)]
 
 

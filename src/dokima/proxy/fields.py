@@ -1,10 +1,14 @@
 """Which channel each field of an MCP message is read on, and which fields can lose a sentence."""
 
+import base64
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from dokima.core.errors import DokimaError
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
+from dokima.documents.files import document_text, is_document
 from dokima.messages.chats import chat_pieces
 from dokima.messages.tools import tool_text
 from dokima.messages.values import is_token, strings_in
@@ -61,6 +65,18 @@ def texts_of(method: str, key: str, value: Any) -> Texts:
         yield from ((piece.text, piece.channel) for piece in chat_pieces(chat) if value)
     else:  # whatever role the server may claim for it
         yield from ((piece.text, channel) for piece in chat_pieces([{key: value}]))
+        if key in ("content", "contents") and isinstance(value, list):
+            yield from ((text, channel) for text in map(_attached_document, value) if text)
+
+
+def _attached_document(part: Any) -> str:
+    """The text of a PDF or Word file. One that gives none is a binary file like any other."""
+    match part:
+        case {"blob": str(blob)} | {"resource": {"blob": str(blob)}}:
+            with suppress(ValueError, DokimaError):
+                if is_document(data := base64.b64decode(blob), ""):
+                    return document_text(data)
+    return ""
 
 
 def texts_of_entry(entry: Any) -> Texts:

@@ -98,7 +98,7 @@ class Session:
             if ruling.message is None:
                 return False
             if ruling.message.body_key == "error":  # with no list, there is no description to poison
-                return ruling.message.body["code"] == METHOD_NOT_FOUND
+                return bool(ruling.message.body["code"] == METHOD_NOT_FOUND)
             tools |= {name: is_clean and tools.get(name, True) for name, is_clean in ruling.tools.items()}
             if not (cursor := ruling.message.body.get("nextCursor")):
                 self._hidden -= {name for name, is_clean in tools.items() if is_clean}

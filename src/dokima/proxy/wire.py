@@ -75,7 +75,7 @@ def parse(line: bytes) -> list[Message]:
         raise ValueError("nested too deeply") from None
 
 
-def _envelope(value: object) -> Json:
+def _envelope(value: Any) -> Json:
     """The fields that JSON-RPC gives this kind of message, and no others."""
     kind: type[BaseModel]
     match value:
