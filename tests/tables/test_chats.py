@@ -161,3 +161,10 @@ def test_audit_finds_an_attack_that_two_chats_share():
     twin = {"id": "twin", "split": "test", "label": 1, "messages": chat(TEXTS[150], f"{TEXTS[201]} {ORDER}")}
     (finding,) = dokima.audit([*records, twin]).checks["exact_duplicates"].findings
     assert finding.rows == ("t1", "twin")
+
+
+def test_a_column_that_only_has_the_name_is_not_a_chat_and_an_empty_one_is_refused():
+    counted = [{"label": 0, "text": text, "messages": 3} for text in ("plain", "")]
+    assert [row.text for row in read_rows(counted)] == ["plain", ""]
+    with pytest.raises(DokimaError, match="empty in every row"):
+        scan_table([{"messages": ""}, {"messages": None}])

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from dokima.tables.labels import label_of
 from dokima.tables.names import SPELLINGS, is_missing, keyword, role_of
 
 _APPLICATION_ROLES = frozenset(map(word, SPELLINGS["chats"]["application"]))
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _RESULT_KINDS = ("result", "output")
 
 
@@ -52,12 +54,14 @@ def chat_cells(part: Part, text_column: str | None) -> list[ChatCells | str] | N
         return None
     chats, texts = values(table, column), [""] * table.num_rows
     if text_column and role_of(text_column) == "messages":
-        if not any(isinstance(cell, list) or as_text(cell).lstrip().startswith("[{") for cell in chats):
+        if not any(map(_looks_like_chat, chats)):
             return None
     elif text_column or find_column(table, "text"):
         texts = strings(table, require_column(table, "text", part.name, text_column)).to_pylist()
-        if all(text.strip() or _is_blank(chat) for text, chat in zip(texts, chats, strict=True)):
+        if all(text.strip() or not _looks_like_chat(chat) for text, chat in zip(texts, chats, strict=True)):
             return None
+    elif all(map(_is_blank, chats)):
+        raise DokimaError(f'{part.name}: "{column}" is empty in every row. Export it again.')
     tools_column = find_column(table, "tools")
     tools = values(table, tools_column) if tools_column else [None] * table.num_rows
     return [
@@ -84,6 +88,10 @@ def read_chats(part: Part, text_column: str | None, labels: Mapping[str, str]) -
 
 def whole_text(chat: Chat | str) -> str:
     return chat if isinstance(chat, str) else "\n\n".join(turn.text for turn in chat)
+
+
+def _looks_like_chat(cell: object) -> bool:
+    return isinstance(cell, list) or bool(_LIST_OF_OBJECTS.match(as_text(cell)))
 
 
 def _is_blank(cell: object) -> bool:
