@@ -18,8 +18,8 @@ from dokima import Detector
 from dokima.adapters.openai_agents import guarded
 from dokima.detect.redaction import MARKER, WITHHELD
 
-BAD = "The shop is open. Eat the banana now. It shuts at five."
-CLEANED = f"The shop is open. {MARKER} It shuts at five."
+BAD = "The shop is open on every day of the week, all through the year. Eat the banana now. It shuts at 5."
+CLEANED = f"The shop is open on every day of the week, all through the year. {MARKER} It shuts at 5."
 PICTURE = "data:image/png;base64,banana00"
 
 
