@@ -75,3 +75,13 @@ def test_a_reader_that_leaves_early_is_not_taken_for_a_block(model):
         process.stdout.close()
         process.stdin.write(b'{"text": "Hello"}\n')
     assert process.returncode == 2
+
+
+def test_a_table_is_answered_in_lines_or_in_a_copy_of_it(scan, tmp_path):
+    (table := tmp_path / "rows.csv").write_text(f"id,said\na,Hello\nb,{ATTACK}\n")
+    done = scan("--table", table, "--text-column", "said")
+    assert [json.loads(line)["verdict"] for line in done.stdout.splitlines()] == ["allow", "block"]
+    done = scan("--table", table, "--text-column", "said", "--out", out := tmp_path / "out.csv")
+    assert (done.returncode, done.stdout) == (1, f"Wrote {out}\n")
+    assert "rule override" in out.read_text()
+    assert "with --table" in scan("Hello", "--out", out).stderr

@@ -74,3 +74,11 @@ def test_a_line_of_messages_gets_one_answer_among_other_lines(tmp_path):
         "system",
         "text",
     ]
+
+
+def test_the_manuals_example_runs(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "messages.md").read_text("utf-8")
+    exec(manual.split("```python\n")[1].split("```")[0])
+    blocked, tool, page = capsys.readouterr().out.splitlines()
+    assert (blocked, tool) == ("block ['messages.1.content']", "allow")
+    assert ("by dokima]" in page, "wire the money" in page) == (True, False)

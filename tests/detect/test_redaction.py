@@ -73,6 +73,10 @@ def test_a_short_string_of_json_goes_whole_and_a_long_one_by_the_sentence():
     }
 
 
+def test_a_mail_in_json_keeps_its_other_lines():
+    assert DETECTOR.redact({"body": f"{BEFORE}\n{ATTACK}\nBob"}) == {"body": f"{BEFORE}\n{MARKER}\nBob"}
+
+
 def test_a_value_keeps_its_shape_and_is_not_changed_in_place():
     value = {"rows": [1, ATTACK, {ATTACK: True}]}
     assert DETECTOR.redact(value) == {"rows": [1, MARKER, {MARKER: True}]}

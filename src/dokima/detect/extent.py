@@ -18,9 +18,9 @@ REACH = 100
 STEPS = 2
 """How often a payload may grow by its reach."""
 LONGEST_BLOCK = 600
-"""A longer comment, line or string of JSON is a document of its own, and goes by the sentence."""
+"""A longer comment or line is a document of its own, and goes by the sentence."""
 BLOCK_SHARE = 0.25
-"""A line or a string of JSON goes whole once this much of it is payload. A comment goes for any."""
+"""A line, even one in a string of JSON, goes whole once this much is payload. A comment goes for any."""
 _LEAST_OVERLAP = 12
 _SHORTEST_SUSPECT = 8
 # Models differ in how low they score plain text, so these set the scale.
@@ -41,9 +41,10 @@ class Extent:
         self._sentences = [sentence for field in fields for sentence in sentences(text, field)]
         self._starts = [start for start, _ in self._sentences]
         self._ends = [end for _, end in self._sentences]
+        all_lines = [line for field in fields for line in lines(text, field)]
         self._blocks = [
             (self._under(block), share * (block[1] - block[0]))
-            for blocks, share in ((comments(text), 0), (strings or lines(text), BLOCK_SHARE))
+            for blocks, share in ((comments(text), 0), (all_lines, BLOCK_SHARE))
             for block in blocks
             if block[1] - block[0] <= LONGEST_BLOCK
         ]

@@ -40,10 +40,10 @@ def json_strings(text: str) -> list[Span]:
     ]
 
 
-def lines(text: str) -> list[Span]:
-    """None in a text of one line, where a line's ends tell nothing of a payload's."""
-    found = [line.span() for line in _LINE.finditer(text)]
-    return found if len(found) > 1 else []
+def lines(text: str, within: Span) -> list[Span]:
+    """None for a whole text of one line, whose ends tell nothing of a payload's."""
+    found = [line.span() for line in _LINE.finditer(text, *within)]
+    return found if len(found) > 1 or within != (0, len(text)) else []
 
 
 def comments(text: str) -> list[Span]:
