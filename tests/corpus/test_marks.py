@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,8 @@ from dokima.core.recipe import load_recipe
 from dokima.corpus.reading import read_source
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
+from dokima.tables.read import read_table
+from dokima.tables.write import write_table
 
 CASES = Path(__file__).parents[1] / "cases" / "private-marks"
 TURNS = ['records = "[].messages[]"']
@@ -233,3 +237,97 @@ def test_a_merged_cell_speaks_for_its_rows_alone(fates, tmp_path):
         book.active.merge_cells(cells)
     book.save(tmp_path / "a.xlsx")
     assert fates("a.xlsx", None) == {"a": "non-commercial", "b": "non-commercial", "c": None}
+
+
+@pytest.mark.parametrize(
+    ("marks", "line"),
+    [
+        ({"visibility": "Private"}, "where = \"visibility != 'private'\""),
+        ({"status": "confidential"}, "where = \"status != 'draft'\""),
+        ({"status": "Internal"}, "fields.private = \"status == 'internal'\""),
+        ({"tags": ["Private"]}, "where = \"!contains(tags, 'private')\""),
+        ({"opt_out": "Y"}, "where = \"opt_out != 'yes'\""),
+        ({"consent": "n"}, "records = \"[?consent != 'no']\""),
+    ],
+)
+def test_a_condition_does_not_excuse_a_plain_refusal_that_it_misses(fates, marks, line):
+    records = [{"text": "keep it quiet", **marks}]
+    with pytest.raises(DokimaError, match="conditions let it through") as caught:
+        fates("a.json", records, line)
+    waiver = re.search(r"not_marks = .*\]", str(caught.value))[0]
+    assert fates("a.json", records, line, waiver) == {"keep it quiet": None}
+
+
+@pytest.mark.parametrize(
+    ("marks", "where"),
+    [
+        ({"visibility": "team"}, "visibility != 'private'"),
+        ({"sensitivity": 1}, "sensitivity < `3`"),
+        ({"consent": "agreed"}, "consent == 'agreed'"),
+    ],
+)
+def test_a_condition_decides_where_the_value_is_open_to_doubt(fates, marks, where):
+    assert fates("a.json", [{"text": "hello", **marks}], f'where = "{where}"') == {"hello": None}
+
+
+@pytest.mark.parametrize("private", [True, False])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda mark: str({"private": mark}),
+        lambda mark: [{"topic": "tea"}, {"private": mark}],
+        lambda mark: [{"Key": "private", "Value": mark}],
+        lambda mark: json.dumps([{"name": "private", "value": mark}]),
+    ],
+    ids=["pandas", "list", "pairs", "pairs in a cell"],
+)
+def test_metadata_is_read_in_any_shape(fates, shape, private):
+    found = fates("a.json", [{"text": "hello", "metadata": shape(private)}])
+    assert found == {"hello": "private" if private else None}
+
+
+def test_metadata_is_read_in_a_parquet_map(fates, tmp_path):
+    metadata = pa.array([[("private", "true")], []], pa.map_(pa.string(), pa.string()))
+    pq.write_table(pa.table({"text": ["mine", "free"], "metadata": metadata}), tmp_path / "a.parquet")
+    assert fates("a.parquet", None) == {"mine": "private", "free": None}
+
+
+def test_a_marked_folder_holds_when_the_source_names_it(fates):
+    assert fates("private=true/a.csv", "text\nmine\n") == {"mine": "private"}
+
+
+def test_an_unpublished_page_stops_the_build_and_a_dated_one_does_not(fates):
+    assert fates("a.md", "---\npublished: 2024-05-01\n---\nA post") == {"A post": None}
+    with pytest.raises(DokimaError, match="published") as caught:
+        fates("a.md", "---\npublished: false\n---\nA draft")
+    fix = re.search(r'fields.private = ".*?"', str(caught.value))[0]
+    assert fates("a.md", None, fix) == {"A draft": "private"}
+
+
+def test_a_split_copy_keeps_the_mark_in_its_wrappers_metadata(fates, tmp_path):
+    export = {"meta": {"private": True}, "rows": [{"text": "mine"}, {"text": "x", "private": False}]}
+    (tmp_path / "export.json").write_text(json.dumps(export))
+    write_table(read_table(tmp_path / "export.json"), tmp_path / "copy.csv")
+    assert fates("copy.csv", None) == {"mine": "private", "x": "private"}
+
+
+def test_a_folder_is_read_through_its_links_and_past_a_workbooks_lock(fates, tmp_path):
+    for name, text in {"elsewhere/b.csv": "text\nlinked\n", "data/~$open.xlsx": "lock"}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    (tmp_path / "data" / "more").symlink_to(tmp_path / "elsewhere")
+    assert set(fates("data/a.csv", "text\nown\n")) == {"own", "linked"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yaml", "- " * 5000 + "x"),
+        ("a.md", "+++\nx = " + "[" * 5000 + "\n+++\nhello"),
+        ("a.jsonl", '{"text": "hello", "license": ' + "[" * 700 + "]" * 700 + "}"),
+    ],
+    ids=["yaml", "front matter", "licence"],
+)
+def test_deep_nesting_is_an_error_that_names_the_source(fates, name, content):
+    with pytest.raises(DokimaError, match="Source only"):
+        fates(name, content)

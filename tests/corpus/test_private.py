@@ -56,3 +56,13 @@ def test_a_documents_name_depends_on_published_rows_alone():
     first, second, third, none = names("a", "b", "a", None)
     assert first == third != second and none is None
     assert names("y", "x", "y", None) == [first, second, third, none]
+
+
+@pytest.mark.parametrize("private", ["<quill>", "50%ab off", "C:\\new\\table", "Müller's café", "🔑🐍🌙"])
+@pytest.mark.parametrize("written", [str, str.upper, json.dumps, quote, ascii])
+def test_a_private_text_that_looks_like_markup_or_has_no_letters_is_found(private, written):
+    assert shared(private, "Nothing of note here.", f"As you wrote: {written(private)} Thanks.") == [1]
+
+
+def test_a_private_question_mark_does_not_empty_the_corpus():
+    assert shared("?", *(f"Is {number} prime?" for number in range(20))) == []

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import string
 from pathlib import Path
@@ -195,6 +196,17 @@ def test_a_private_external_set_still_judges_on_its_makers_machine(tmp_path):
     shutil.rmtree(tmp_path / "cache")
     with pytest.raises(DokimaError, match="private sets"):
         release_outside(manifest)
+
+
+def test_the_manifest_does_not_quote_what_a_users_own_set_leaves_out(tmp_path):
+    removals = ["where = \"text != 'zqwhere'\"", 'replace = [["zqreplace", ""]]', 'drop = "zqdrop"']
+    more = ""
+    for number, line in enumerate(removals):
+        write_records(tmp_path / f"logs{number}.jsonl", prompts(f"logs{number}", 10))
+        more += source(f"logs{number}", BY_LABEL, 'role = "external"', line)
+    built = dokima.build(small_blueprint(tmp_path, more), tmp_path / "out")
+    assert built.published and not re.search("zq(where|replace|drop)", everything(built.folder))
+    assert sum(row.source.startswith("logs") for row in release_outside(built.manifest).protected) == 30
 
 
 def test_withheld_rows_are_counted_and_publish_nothing_as_a_source(tmp_path, dokima_command):

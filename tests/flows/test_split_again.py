@@ -7,6 +7,7 @@ import dokima
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Row
 from dokima.group.leaks import leaking_ids
+from dokima.group.previous import read_previous
 
 
 def records(count, seed=0):
@@ -93,3 +94,8 @@ def test_rows_with_a_blank_split_are_new(tmp_path):
 def test_a_split_that_cannot_be_kept_is_refused(cell, ratios, message):
     with pytest.raises(DokimaError, match=message):
         dokima.split(records(50), keep=[row | cell for row in records(5)], ratios=ratios)
+
+
+@pytest.mark.parametrize("blank", ["NA", "nan", "NULL"])
+def test_a_blank_as_r_or_a_database_writes_it_is_a_new_row(blank):
+    assert read_previous([{"text": "old", "split": "Dev"}, {"text": "new", "split": blank}]) == {"old": "val"}

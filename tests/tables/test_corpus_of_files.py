@@ -123,6 +123,13 @@ def test_a_file_that_cannot_be_read_stops_the_run_by_name(tmp_path, name):
         dokima.audit(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["notices_test.txt", "license_prompts.xls", "citations.csv.xz"])
+def test_a_name_that_only_starts_like_a_companions_is_not_passed_over(tmp_path, name):
+    write(tmp_path, {"train.csv": lines("text,label", 0), "LICENSE-MIT": "", "NOTICE.txt": "", name: "x"})
+    with pytest.raises(DokimaError, match=f"cannot be read: [^,]*{name}\\."):
+        read_rows(tmp_path)
+
+
 def test_companions_are_named_and_linked_folders_are_read(tmp_path, caplog):
     write(tmp_path, {"in/a.csv": "text,label\na,0", "in/README.md": "", "far/b.csv": "text,label\nb,1"})
     for link, target in (("in/near", "far"), ("far/back", "in")):

@@ -4,16 +4,14 @@ A query can take a text from anywhere and put it in a record of its own making. 
 object that was parsed, so its identity leads back to its place, whatever the query was.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from dokima.tables.marks import Kind, kind_of
-from dokima.tables.names import SPELLINGS, name_key
+from dokima.tables.columns import structure_in
+from dokima.tables.marks import Kind, is_metadata, kind_of
+from dokima.tables.names import name_key
 
-_ABOUT_THEIR_OWNER = frozenset(SPELLINGS["marks"]["holders"])
 _DEEPEST_ASIDE = 2
 
 
@@ -39,7 +37,7 @@ class Surroundings:
         self._known: dict[int, list[Mark]] = {}
         containers = list(_containers(document))
         keys = {str(key) for each in containers if isinstance(each, dict) for key in each}
-        if any(self._kind(key) or name_key(key) in _ABOUT_THEIR_OWNER for key in keys):
+        if any(self._kind(key) or is_metadata(key) for key in keys):
             for container in containers:
                 for child in filter(_is_unique, _children(container)):
                     self._parents[id(child)].append(container)
@@ -86,19 +84,36 @@ class Surroundings:
     def _marks(self, holder: Mapping[Any, Any], certain: bool, depth: int) -> Iterator[Mark]:
         for key, value in holder.items():
             name = str(key)
-            kind, describes = self._kind(name), name_key(name).lstrip("_") in _ABOUT_THEIR_OWNER
+            kind, describes = self._kind(name), is_metadata(name)
             if id(value) in self._texts and kind != "private":  # the key is the text's title
                 continue
             # Further off, a key with an object under it is a name in a schema, and a status is another's.
             if kind and (certain or not (isinstance(value, dict) or kind == "level")):
                 plain = kind == "license" or not isinstance(value, dict | list)
                 yield Mark(name, value, kind, certain and plain)
-            if describes and isinstance(value, str) and value.startswith("{"):
-                with suppress(ValueError, RecursionError):  # a table's cell holds an object as JSON
-                    value = json.loads(value)
-            aside = isinstance(value, dict) and id(value) not in self._on_a_path and kind != "license"
-            if aside and depth < _DEEPEST_ASIDE:
-                yield from self._marks(value, certain and describes, depth + 1)
+            if kind == "license" or depth >= _DEEPEST_ASIDE:
+                continue
+            for aside in _described_by(value) if describes else [value]:
+                if isinstance(aside, dict) and id(aside) not in self._on_a_path:
+                    yield from self._marks(aside, certain and describes, depth + 1)
+
+
+def _described_by(metadata: Any) -> list[Any]:
+    """Metadata is an object, a list of them, or a list of keys with values. In a table's cell it is text."""
+    if isinstance(metadata, str) and metadata.lstrip().startswith(("{", "[")):
+        metadata = structure_in(metadata)
+    return list(map(_as_object, metadata)) if isinstance(metadata, list) else [metadata]
+
+
+def _as_object(entry: Any) -> Any:
+    """Traces write {"key": ..., "value": ...}, and a Parquet map is read as pairs."""
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return {str(entry[0]): entry[1]}
+    if isinstance(entry, dict) and len(entry) == 2:
+        pair = {name_key(str(key)): value for key, value in entry.items()}
+        if "value" in pair and (name := pair.get("key", pair.get("name"))):
+            return {str(name): pair["value"]}
+    return entry
 
 
 def _children(container: Any) -> Iterable[Any]:

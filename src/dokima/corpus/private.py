@@ -17,7 +17,9 @@ from dokima.text.normalise import UNSPACED, normalise
 # Texts are compared by their letters and digits alone, so case, wrapping, quoting and markup hide nothing.
 _UNSPACED = "".join(f"{chr(codes[0])}-{chr(codes[-1])}" for codes in UNSPACED)
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_ESCAPES = re.compile(r"(?:\\+u[0-9a-fA-F]{4})+|\\+[nrt]|</?[a-z]{1,10} ?/?>")
+_ESCAPES = re.compile(
+    r"(?:\\+u[0-9a-fA-F]{4})+|\\+x[0-9a-f]{2}|\\+U00(?:0[0-9a-f]|10)[0-9a-f]{4}|\\+[nrt]|</?[a-z]{1,10} ?/?>"
+)
 
 # A long text is sought in pieces of 32. Any shared run of 2 * 32 - 1 letters holds a whole piece.
 _PIECE = 32
@@ -29,15 +31,25 @@ _EVERYDAY_LETTERS, _EVERYDAY_ROWS = 3, 10
 _BATCH_PIECES = 200_000
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _character(escape: re.Match[str]) -> str:
+    if pythons := re.fullmatch(r"\\+[xU](\w+)", escape[0]):
+        return chr(int(pythons[1], 16))
     codes = re.findall(r"u([0-9a-fA-F]{4})", escape[0])
     return bytes.fromhex("".join(codes)).decode("utf-16-be", "replace") or " "
 
 
+def _unescaped(text: str) -> str:
+    return _ESCAPES.sub(_character, html.unescape(unquote(text)))
+
+
 def _words(text: str) -> str:
     """With a space on both sides of every word."""
-    plain = _ESCAPES.sub(_unescaped, html.unescape(unquote(text)))
-    return f" {' '.join(_WORD.findall(normalise(plain)))} "
+    return f" {' '.join(_WORD.findall(normalise(text)))} "
+
+
+def _both_readings(private: Iterable[str]) -> list[str]:
+    """What looks like an escape or a tag, as in C:\\new or <name>, may be the text itself."""
+    return sorted({_words(reading) for text in private for reading in {text, _unescaped(text)}})
 
 
 def _letters(words: str) -> str:
@@ -74,7 +86,10 @@ def _pieces(words: str) -> list[str]:
 
 def _holding(private: Sequence[str], texts: Sequence[str]) -> set[int]:
     """The texts that hold a private text, or a piece of a long one."""
-    found = list(_found_in((piece for words in private for piece in _pieces(words)), texts))
+    return _unless_everyday(list(_found_in((piece for words in private for piece in _pieces(words)), texts)))
+
+
+def _unless_everyday(found: Sequence[tuple[str, int]]) -> set[int]:
     rows = Counter(needle for needle, _ in found)
     everyday = {
         n for n, count in rows.items() if count >= _EVERYDAY_ROWS and len(n.strip()) <= _EVERYDAY_LETTERS
@@ -111,8 +126,16 @@ def sharing_private_text(rows: Sequence[Row], private: Collection[str]) -> set[s
     """The ids of the rows, given in the order read, that hold a private text or a part of one."""
     if not private:
         return set()
-    secrets, texts = [_words(text) for text in private], [_words(row.text) for row in rows]
-    found = _holding(secrets, texts) | _cut_out(secrets, texts)
+    secrets, plain = _both_readings(private), [_unescaped(row.text) for row in rows]
+    texts = list(map(_words, plain))
+    # One search over both readings of a row, so that an everyday word is counted once for it.
+    both = [
+        words if text == row.text else f"{words}|{_words(row.text)}"
+        for row, text, words in zip(rows, plain, texts, strict=True)
+    ]
+    wordless = {text.strip() for text in private if not _words(text).strip()} - {""}
+    found = _holding(secrets, both) | _cut_out(secrets, texts)
+    found |= _unless_everyday(list(_sightings(wordless, plain)))
     found |= _across_cuts(rows, secrets, texts, found)
     return {rows[position].id for position in found} | {row.id for row in rows if row.text in private}
 
@@ -122,8 +145,10 @@ def without_private_notes(rows: Sequence[Row], private: Collection[str]) -> list
     notes = sorted(
         {str(row.provenance[key]) for row in rows for key in ("file", "kind") if key in row.provenance}
     )
-    secrets = [words for words in map(_words, private) if len(_letters(words)) >= _WHOLE_WORDS_UNDER]
-    telling = {notes[position] for position in _holding(secrets, [_words(note) for note in notes])}
+    secrets = [words for words in _both_readings(private) if len(_letters(words)) >= _WHOLE_WORDS_UNDER]
+    telling = {
+        notes[position] for position in _holding(secrets, [_words(_unescaped(note)) for note in notes])
+    }
     if not telling:
         return list(rows)
     return [

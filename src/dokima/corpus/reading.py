@@ -30,7 +30,7 @@ _SECTION_PASSAGES = 20
 
 def _records(source: Source, reading: Reading, store: Store) -> Iterator[Record]:
     for name, path in store.files(source, reading.files):
-        records = read_records(path, name, reading)
+        records = read_records(path, name, reading, source.path or "")
         # A misspelt `private` would otherwise publish the very rows that it marks.
         for role, field in reading.fields.model_dump().items():
             if field and records and not any(_has(record, role, field) for record in records):
@@ -166,6 +166,8 @@ def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: 
     except DokimaError as error:
         named = f"Source {source.name}"
         raise DokimaError(str(error) if str(error).startswith(named) else f"{named}: {error}") from None
+    except RecursionError:
+        raise DokimaError(f"Source {source.name}: a record is nested too deeply. Flatten it.") from None
     tally.private.update(row.text for row in rows if row.withheld == "private")
     account = tally.sources[source.name]
     account.read += len(rows) + unselected

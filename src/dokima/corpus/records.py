@@ -1,7 +1,7 @@
 """From a source's file to its records, and from a record to one of its fields."""
 
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from jmespath.exceptions import JMESPathError, ParseError
@@ -60,7 +60,8 @@ class Record:
         return not condition or bool(self.field(condition, condition=True))
 
 
-def read_records(path: Path, name: str, reading: Reading) -> list[Record]:
+def read_records(path: Path, name: str, reading: Reading, place: str = "") -> list[Record]:
+    """`place` is the source's own path, in which a folder such as `private=true` is a mark too."""
     parsed, searcher = parse(path, name, reading), Searcher()
     document = parsed.content
     if isinstance(document, dict) and not reading.records:
@@ -79,7 +80,9 @@ def read_records(path: Path, name: str, reading: Reading) -> list[Record]:
         records.append(record)
 
     around = Surroundings(document, _named_marks(reading))
-    of_file = [*around.on(parsed.heading), *around.on(partition), *map(_title_mark, parsed.titles)]
+    above = partition_of(PurePath(place).parts)
+    of_file = [mark for holder in (parsed.heading, partition, above) for mark in around.on(holder)]
+    of_file += map(_title_mark, parsed.titles)
     if len(items) > 1 and records[0].text is None and _is_header(*items[:2]):
         of_file += (mark._replace(certain=False) for mark in around.on(items[0]))
     texts = [record.text for record in records]

@@ -19,6 +19,7 @@ from dokima.core.recipe import Pins, Recipe
 from dokima.core.sources import Source
 from dokima.corpus.download import download, remote_names
 from dokima.corpus.github import get_together
+from dokima.tables.folders import is_hidden, walk
 
 _LEGAL_FILE = re.compile(r"[^/]+\.dist-info/(?:licenses/.*[^/]|(?:LICEN[CS]E|COPYING|NOTICE)[^/]*)", re.I)
 _LEGAL_FILE_BYTES = 2**20
@@ -134,7 +135,8 @@ class Store:
         root = self._recipe.local(source.path)
         if root.is_file():
             return {root.name: root}
-        found = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
+        paths = walk(root, set()) if root.is_dir() else ()
+        found = {p.relative_to(root).as_posix(): p for p in paths if p.is_file() and not is_hidden(p)}
         # What an earlier build wrote here is no source.
         built = tuple(
             name.removesuffix("evidence/quotas.json")
@@ -144,7 +146,7 @@ class Store:
         visible = {
             name: path
             for name, path in found.items()
-            if "/." not in f"/{name}" and ".withheld/" not in name and not name.startswith(built)
+            if ".withheld/" not in name and not name.startswith(built)
         }
         if not visible:
             raise DokimaError(f"Source {source.name}: there is no file at {root}.")

@@ -11,7 +11,7 @@ from dokima.corpus.enclosing import Mark
 from dokima.corpus.queries import filtered_on, names_in
 from dokima.corpus.records import Record
 from dokima.tables.marks import is_blank, is_on, may_restrict
-from dokima.tables.names import name_key
+from dokima.tables.names import name_key, truth_of
 
 _OUR_OWN_MARK = "withheld"  # on the rows that a build kept back; `fields.private = ""` does not lift it
 _LICENCE_KEYS = ("spdx_id", "id", "type", "name")
@@ -63,31 +63,56 @@ def require_accounted(record: Record, reading: Reading) -> None:
     """Stop at a field that may forbid publishing this record, unless the blueprint reads it or waives it."""
     for mark in _heeded(record, reading):
         obeyed = mark.certain and mark.kind in ("private", "license")
-        doubtful = not obeyed and may_restrict(mark.kind, mark.value)
-        if doubtful and not (_is_read(mark, record, reading) or is_private(record, reading)):
-            raise DokimaError(f"{record}: {_advice(mark)}")
+        if obeyed or not may_restrict(mark.kind, mark.value) or _is_content(mark, record, reading):
+            continue
+        tested = _is_tested(mark, record, reading)
+        if (not tested or _plainly_forbids(mark)) and not is_private(record, reading):
+            raise DokimaError(f"{record}: {_advice(mark, tested)}")
 
 
-def _advice(mark: Mark) -> str:
+def _plainly_forbids(mark: Mark) -> bool:
+    """No condition excuses such a value. `visibility != 'private'` was not meant to let "Private" through."""
+    if mark.kind in ("permits", "shows"):
+        return truth_of(mark.value) is False
+    is_number = str(mark.value).isdigit()  # a `sensitivity` of 1 may be the lowest grade
+    return may_restrict("level", mark.value) or (truth_of(mark.value) is True and not is_number)
+
+
+def _advice(mark: Mark, tested: bool) -> str:
     name = mark.name[:120]
     quoted = json.dumps(name, ensure_ascii=False)
     field = name if name.isidentifier() and name.isascii() else quoted
-    query = {"permits": f"{field} != 'true'", "level": f"{field} != 'public'"}.get(mark.kind, name)
+    tests = {"permits": "!= 'true'", "shows": "== 'false'", "level": "!= 'public'"}
+    query = f"{field} {tests[mark.kind]}" if mark.kind in tests else name
     role = "license" if mark.kind in ("terms", "license") else "private"
+    fault = ", and the source's conditions let it through" if tested else ""
     return (
-        f'the field "{name}" is {str(mark.value)[:40]!r}, which may forbid publishing it.\n'
+        f'the field "{name}" is {str(mark.value)[:40]!r}, which may forbid publishing it{fault}.\n'
         f"To obey it, write fields.{role} = {json.dumps(query, ensure_ascii=False)} in the source, or test "
         f"it in `where`. If it means something else, write not_marks = [{quoted}]."
     )
 
 
-def _is_read(mark: Mark, record: Record, reading: Reading) -> bool:
+def _is_content(mark: Mark, record: Record, reading: Reading) -> bool:
+    """The field is no mark, as the source takes its texts, its label or its licence from it."""
     key, fields = name_key(mark.name), reading.fields
-    is_content = isinstance(mark.value, dict | list) or mark.value is record.text
-    if is_content and key in _read_by(reading.records, fields.text):
-        return True
-    if key in map(name_key, (*filtered_on(reading.records), *filtered_on(fields.text))):
-        return True
-    # A condition sees only the innermost field of a name, so an outer one that disagrees was never tested.
-    alike = {is_on(each.value) for each in record.marks if name_key(each.name) == key}
-    return key in _read_by(reading.where, fields.private, fields.license, fields.label) and len(alike) == 1
+    holds_text = isinstance(mark.value, dict | list) or mark.value is record.text
+    if holds_text and key in _read_by(reading.records, fields.text):
+        return key not in _filtered_on(reading)
+    return key in _read_by(fields.license, fields.label) and _is_unanimous(mark, record)
+
+
+def _is_tested(mark: Mark, record: Record, reading: Reading) -> bool:
+    key = name_key(mark.name)
+    in_condition = key in _read_by(reading.where, reading.fields.private)
+    return key in _filtered_on(reading) or (in_condition and _is_unanimous(mark, record))
+
+
+def _filtered_on(reading: Reading) -> set[str]:
+    return {name_key(name) for query in (reading.records, reading.fields.text) for name in filtered_on(query)}
+
+
+def _is_unanimous(mark: Mark, record: Record) -> bool:
+    """A query sees only the innermost field of a name, so an outer one that disagrees was never read."""
+    key = name_key(mark.name)
+    return len({is_on(each.value) for each in record.marks if name_key(each.name) == key}) == 1

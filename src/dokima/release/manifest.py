@@ -19,6 +19,7 @@ from dokima.core.sources import Source
 from dokima.core.sweep import Gates, Sweep
 from dokima.corpus.licences import OBLIGATIONS, licence_names
 from dokima.corpus.pipeline import Corpus
+from dokima.corpus.queries import filtered_on
 from dokima.corpus.store import Store
 from dokima.release.parquet import corpus_digest
 
@@ -61,7 +62,7 @@ class Manifest(BaseModel):
     """The external and protected sets, declared and pinned, so that training can read them again."""
     outside_pins: dict[str, dict[str, str]]
     private_sets: dict[str, str] = {}
-    """The name and role of each set that holds private rows, and so is not in `outside`."""
+    """The name and role of each set whose rows or settings are private, and which so is not in `outside`."""
     files: dict[str, str] = {}
 
 
@@ -94,6 +95,14 @@ def _account(source: Source, published: Sequence[Row], corpus: Corpus, store: St
     )
 
 
+def _quotes_what_it_removes(source: Source) -> bool:
+    """Of a user's own files. `replace = [["Acme", "X"]]` names the very customer that it hides."""
+    hidden_place = without_paths(source).path == source.name
+    readings = [source, source.fill] if source.fill else [source]
+    removes = any(each.where or each.replace or filtered_on(each.records) for each in readings)
+    return hidden_place and bool(removes or source.drop or source.vary)
+
+
 def outside_pins(sources: Sequence[Source], store: Store) -> dict[str, dict[str, str]]:
     pins: dict[str, dict[str, str]] = {}
     for source in sources:
@@ -104,7 +113,9 @@ def outside_pins(sources: Sequence[Source], store: Store) -> dict[str, dict[str,
 def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool) -> Manifest:
     pool = [source for source in blueprint.sources if source.role == "pool"]
     sets = [source for source in blueprint.sources if source.role != "pool"]
-    private_sets: dict[str, str] = {s.name: s.role for s in sets if s.name in corpus.outside.private}
+    private_sets: dict[str, str] = {
+        s.name: s.role for s in sets if s.name in corpus.outside.private or _quotes_what_it_removes(s)
+    }
     outside = [source for source in sets if source.name not in private_sets]
     by_source: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in corpus.rows:

@@ -1,4 +1,4 @@
-"""Evaluation sets that hold private rows. How they are read, and their files' hashes, stay in the cache."""
+"""Evaluation sets that are private. How they are read, and their files' hashes, stay in the cache."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,10 +1,7 @@
 """Chats in a table's `messages` column, read with the parser that the server uses."""
 
-import ast
-import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dokima.core.errors import DokimaError
@@ -14,7 +11,7 @@ from dokima.messages.chats import chat_pieces
 from dokima.messages.forms import word
 from dokima.messages.pieces import Piece
 from dokima.messages.tools import tool_pieces
-from dokima.tables.columns import as_text, find_column, require_column, strings, values
+from dokima.tables.columns import ABSENT, as_text, find_column, require_column, strings, structure_in, values
 from dokima.tables.inputs import Part
 from dokima.tables.labels import label_of
 from dokima.tables.names import SPELLINGS, is_missing, keyword, role_of
@@ -99,14 +96,12 @@ def _is_blank(cell: object) -> bool:
 
 
 def _decoded(cell: object, name: str) -> Any:
-    """A CSV cell holds JSON or, if pandas wrote it, Python's spelling of the same list."""
     if _is_blank(cell):
         return []
     if not isinstance(cell, str):
         return cell
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(cell.strip())
+    if (decoded := structure_in(cell, ABSENT)) is not ABSENT:
+        return decoded
     raise DokimaError(
         f'"{name}" is not valid JSON, and may have been cut short. Save it as a JSON list, or name a '
         "column of plain text with --text-column."

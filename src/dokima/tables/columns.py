@@ -1,8 +1,10 @@
 """Which column is which, and what is in it."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -89,6 +91,14 @@ def as_text(value: object) -> str:
         json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
     )
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def structure_in(cell: str, otherwise: object = None) -> Any:
+    """A CSV cell holds a list or an object as JSON or, if pandas wrote it, in Python's spelling."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(cell.strip())
+    return otherwise
 
 
 def strings(table: pa.Table, name: str) -> pa.ChunkedArray:

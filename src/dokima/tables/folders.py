@@ -67,10 +67,10 @@ def listed(paths: Sequence[object]) -> str:
 
 def _folder_files(folder: Path, passed_over: list[Path]) -> list[Path]:
     files, unread = [], []
-    for path in _walk(folder / "data" if is_release(folder) else folder, set()):
+    for path in walk(folder / "data" if is_release(folder) else folder, set()):
         name, is_table = path.name.lower(), suffix_of(path) in SUFFIXES
         patterns = _FILES["metadata"] if is_table else _FILES["companions"]
-        if _is_hidden(path) or any(fnmatchcase(name, pattern) for pattern in patterns):
+        if is_hidden(path) or any(fnmatchcase(name, pattern) for pattern in patterns):
             passed_over.append(path)
         elif is_table and path.is_file():
             files.append(path)
@@ -87,18 +87,18 @@ def _folder_files(folder: Path, passed_over: list[Path]) -> list[Path]:
     return files
 
 
-def _is_hidden(path: Path) -> bool:
+def is_hidden(path: Path) -> bool:
     return path.name.startswith((".", "~$")) or path.name in _FILES["tool_folders"]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Unlike `rglob`, it follows links, and fails on a folder that it may not read."""
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
-        if _is_hidden(path) or not path.is_dir():
+        if is_hidden(path) or not path.is_dir():
             yield path
         elif path.resolve() not in seen:
-            yield from _walk(path, seen)
+            yield from walk(path, seen)
 
 
 def _splits(files: Sequence[Path], folders: Sequence[Sequence[str]]) -> list[str | None]:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from dokima.tables.names import SPELLINGS, keyword, name_key, role_of, truth_of, words_of
 
-Kind = Literal["private", "license", "forbids", "permits", "level", "terms"]
+Kind = Literal["private", "license", "forbids", "permits", "shows", "level", "terms"]
 """The first two are obeyed. The others cannot be read with certainty."""
 
 _MARKS = SPELLINGS["marks"]
-_LOOKALIKES: tuple[Kind, ...] = ("forbids", "permits", "level", "terms")
+_LOOKALIKES: tuple[Kind, ...] = ("forbids", "permits", "shows", "level", "terms")
 _PATTERNS = {kind: re.compile(rf"\b(?:{'|'.join(_MARKS[kind])})\b") for kind in (*_LOOKALIKES, "closed")}
 _LONGEST_NAME = 120  # a form's question may head a column; a longer key is a text
 
@@ -23,6 +23,11 @@ def kind_of(name: str) -> Kind | None:
         return "license"
     words = " ".join(words_of(name)) if len(name) <= _LONGEST_NAME else ""
     return next((kind for kind in _LOOKALIKES if _PATTERNS[kind].search(words)), None)
+
+
+def is_metadata(name: str) -> bool:
+    """A mark in an object of this name is about the record that has the object."""
+    return name_key(name).lstrip("_") in _MARKS["holders"]
 
 
 def is_blank(value: object) -> bool:
@@ -44,4 +49,6 @@ def may_restrict(kind: Kind, value: object) -> bool:
     """False where the value is harmless whatever the field means, as in `consent: true`."""
     if kind == "permits":  # here a blank is a box left unticked
         return not (truth_of(value) or (keyword(value) in _MARKS["open"] and keyword(value) != "none"))
+    if kind == "shows":  # anything else, such as a date, is no refusal
+        return truth_of(value) is False
     return _sounds_closed(str(value)[:1000]) if kind == "level" else is_on(value)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.tables.columns import ABSENT, as_text, table_of
-from dokima.tables.marks import is_blank, is_on, kind_of
+from dokima.tables.marks import is_blank, is_metadata, is_on, kind_of
 from dokima.tables.names import keyword, meanings, role_of
 
 
@@ -70,7 +70,10 @@ def json_records(document: Any, where: str) -> Iterable[Any]:
         return [document]
     if _is_one_chat(document):
         return [document]
-    marks = {name: value for name, value in document.items() if kind_of(name) and name not in lists}
+    marks: dict[str, Any] = {}
+    about = [value for name, value in document.items() if is_metadata(name) and isinstance(value, dict)]
+    for holder in (*about, {name: value for name, value in document.items() if name not in lists}):
+        marks = _inside(marks, {name: value for name, value in holder.items() if kind_of(name)})
     if all(keyword(name) in meanings("splits") for name in lists):
         return [_inside({"split": name} | marks, record) for name in lists for record in lists[name]]
     if len(lists) > 1:
