@@ -64,5 +64,5 @@ def test_a_private_text_that_looks_like_markup_or_has_no_letters_is_found(privat
     assert shared(private, "Nothing of note here.", f"As you wrote: {written(private)} Thanks.") == [1]
 
 
-def test_a_private_question_mark_does_not_empty_the_corpus():
-    assert shared("?", *(f"Is {number} prime?" for number in range(20))) == []
+def test_a_private_ellipsis_does_not_empty_the_corpus():
+    assert shared("...", *(f"Is {number} prime..." for number in range(20))) == []

@@ -38,8 +38,12 @@ def _character(escape: re.Match[str]) -> str:
     return bytes.fromhex("".join(codes)).decode("utf-16-be", "replace") or " "
 
 
+def _decoded(text: str) -> str:
+    return html.unescape(unquote(text))
+
+
 def _unescaped(text: str) -> str:
-    return _ESCAPES.sub(_character, html.unescape(unquote(text)))
+    return _ESCAPES.sub(_character, _decoded(text))
 
 
 def _words(text: str) -> str:
@@ -130,10 +134,10 @@ def sharing_private_text(rows: Sequence[Row], private: Collection[str]) -> set[s
     texts = list(map(_words, plain))
     # One search over both readings of a row, so that an everyday word is counted once for it.
     both = [
-        words if text == row.text else f"{words}|{_words(row.text)}"
+        words if text == row.text else f"{words}|{_words(_decoded(row.text))}"
         for row, text, words in zip(rows, plain, texts, strict=True)
     ]
-    wordless = {text.strip() for text in private if not _words(text).strip()} - {""}
+    wordless = {text for text in map(str.strip, private) if len(text) > 1 and not _words(text).strip()}
     found = _holding(secrets, both) | _cut_out(secrets, texts)
     found |= _unless_everyday(list(_sightings(wordless, plain)))
     found |= _across_cuts(rows, secrets, texts, found)
