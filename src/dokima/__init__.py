@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from dokima.flows.build import build as build
     from dokima.flows.calibrate import calibrate as calibrate
     from dokima.flows.evaluate import evaluate as evaluate
+    from dokima.flows.relabel import relabel as relabel
+    from dokima.flows.review import review as review
     from dokima.flows.scan import scan_files as scan_files
     from dokima.flows.scan import scan_jsonl as scan_jsonl
     from dokima.flows.scan_table import scan_table as scan_table
@@ -35,6 +37,8 @@ _HOMES = {
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",
     "split": "dokima.flows.split",
+    "review": "dokima.flows.review",
+    "relabel": "dokima.flows.relabel",
     "evaluate": "dokima.flows.evaluate",
     "Detector": "dokima.detect.detector",
     "Verdict": "dokima.detect.verdict",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dokima.checks.benchmark_overlap import benchmark_overlap
 from dokima.checks.containment import containment
 from dokima.checks.exact_duplicates import exact_duplicates
+from dokima.checks.label_noise import label_noise
 from dokima.checks.label_scope import label_scope
 from dokima.checks.labels import labels
 from dokima.checks.language_shortcut import language_shortcut
@@ -14,6 +15,7 @@ from dokima.checks.marker_shortcut import marker_shortcut
 from dokima.checks.near_duplicates import near_duplicates
 from dokima.checks.personal_data import personal_data
 from dokima.checks.provenance import provenance
+from dokima.checks.rewordings import rewordings
 from dokima.checks.source_transfer import source_transfer
 from dokima.checks.stop_rule import stop_rule
 from dokima.checks.subject import Subject
@@ -32,7 +34,7 @@ SEVEN: tuple[Check, ...] = (
     labels,
     provenance,
 )
-CHECKS: tuple[Check, ...] = (
+BUILD_CHECKS: tuple[Check, ...] = (
     *SEVEN,
     stop_rule,
     length_shortcut,
@@ -41,8 +43,11 @@ CHECKS: tuple[Check, ...] = (
     templates,
     source_transfer,
     label_scope,
+    label_noise,
     personal_data,
 )
+"""Those whose results depend on the rows alone, and not on what is installed."""
+CHECKS: tuple[Check, ...] = (*BUILD_CHECKS, rewordings)
 
 
 def run_checks(subject: Subject, checks: Sequence[Check] = CHECKS) -> Audit:

@@ -15,6 +15,7 @@ from dokima.cli.build import build, init, lock, verify
 from dokima.cli.calibrate import calibrate
 from dokima.cli.evaluate import evaluate
 from dokima.cli.mcp import mcp
+from dokima.cli.review import relabel, review
 from dokima.cli.scan import scan
 from dokima.cli.serve import serve
 from dokima.cli.split import split
@@ -29,6 +30,8 @@ app = typer.Typer(
 )
 app.command()(audit)
 app.command()(split)
+app.command()(review)
+app.command()(relabel)
 app.command()(evaluate)
 app.command()(build)
 app.command()(init)

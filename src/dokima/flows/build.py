@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from dokima.checks.run import run_checks
+from dokima.checks.run import BUILD_CHECKS, run_checks
 from dokima.checks.subject import Subject
 from dokima.core.blueprint import Blueprint
 from dokima.core.evidence import Audit, CheckResult, Finding
@@ -54,7 +54,7 @@ def _audit(corpus: Corpus, blueprint: Blueprint, subject: Subject) -> Audit:
     checks = {
         "quotas": check_quotas(corpus.rows, blueprint.families),
         "splits": _check_splits(corpus, blueprint),
-        **run_checks(subject).checks,
+        **run_checks(subject, BUILD_CHECKS).checks,
     }
     # The checks' own advice names options of `audit`, which a build does not have.
     if checks["stop_rule"].status == "skipped":

@@ -1,0 +1,77 @@
+"""`relabel`: apply a sheet's labels to the rows that it was made from."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.labelling.changes import copies_that_follow, decisions, own_spellings, relabelled, status_of
+from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, read_records
+from dokima.labelling.sheet import read_answers
+from dokima.tables.inputs import Data, Part, require_apart
+from dokima.tables.rows import Reading, has_chats, rows_by_record
+from dokima.tables.write import require_writable, write_table
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    table: pa.Table = field(repr=False)
+    """Every row, with `previous_label` and `review_status`."""
+    changed: int
+    confirmed: int
+    labelled: int
+    """Rows that had no label, and now have."""
+    copies: int
+    """Rows that were not on the sheet, and changed because their exact copy was."""
+    unlabelled: int
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rows": self.table.num_rows} | {f.name: getattr(self, f.name) for f in fields(self)[1:]}
+
+
+def relabel(
+    data: Data,
+    sheet: Data,
+    out: str | Path | None = None,
+    *,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Relabelling:
+    """Give the rows the labels in the sheet's `label` column, by `id`. An empty cell changes nothing."""
+    if out:
+        require_apart([Path(out)], [data, sheet])
+        require_writable(Path(out))
+    records = read_records(data, Reading(text_column, label_column, labels or {}))
+    answers = read_answers(sheet, records, own_spellings(records))
+    if not answers:
+        raise DokimaError(
+            'The sheet has no labels. Write attack or benign in its "label" column, and save it.'
+        )
+    decided = decisions(records, answers)
+    copies = copies_that_follow(records, decided)
+    table = relabelled(records, decided | copies)
+    _require_obeyed(records, table, Reading(text_column, records.label_column, labels or {}), decided)
+    if out:
+        write_table(table, Path(out))
+    done = Counter(status_of(records.labels[at], label) for at, label in decided.items())
+    unlabelled = records.labels.count(None) - done[LABELLED]
+    return Relabelling(table, done[CHANGED], done[CONFIRMED], done[LABELLED], len(copies), unlabelled)
+
+
+def _require_obeyed(records: Records, table: pa.Table, reading: Reading, decided: Mapping[int, int]) -> None:
+    """A label on one of a chat's messages outranks the chat's own, and would silently undo the change."""
+    parts = [Part(records.name, table)]
+    if not has_chats(parts, reading):
+        return
+    by_record = rows_by_record(parts, reading, splits=False, keep_unreviewed=True)
+    for at, label in decided.items():
+        if label != records.labels[at] and label != max((row.label for row in by_record[at]), default=label):
+            raise DokimaError(
+                f'{records.name}, row {at + 1}: the messages of id "{records.rows[at].id[:60]}" have labels '
+                "that contradict the sheet. Correct them in the file, and take this row off the sheet."
+            )

@@ -1,0 +1,95 @@
+"""`review`: a sheet of the rows that are most worth a person's look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import log
+from dokima.detect.detector import Detector
+from dokima.labelling.opinions import Opinion, ask
+from dokima.labelling.ranking import Candidate, best_first, doubtful, spread, wrong_labels
+from dokima.labelling.records import Records, read_records
+from dokima.labelling.sheet import keep_if_filled_in, sheet_of
+from dokima.labelling.sifting import without_near_copies
+from dokima.tables.inputs import Data, require_apart
+from dokima.tables.labels import UNREVIEWED
+from dokima.tables.rows import Reading
+from dokima.tables.write import require_writable, write_sheet
+
+USUAL_ROWS = 200
+_SHIPPED = "fast"
+_SHORTLIST = 10  # times the sheet's length: the doubtful rows among which kinds of text are told apart
+
+
+@dataclass(frozen=True)
+class Review:
+    sheet: pa.Table = field(repr=False)
+    rows: int
+    unlabelled: int
+    likely_wrong: int
+    """How many of the labels are expected to be wrong, on the sheet or not."""
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {"rows": self.rows, "unlabelled": self.unlabelled, "likely_wrong": self.likely_wrong}
+        return counts | {"sheet_rows": self.sheet.num_rows}
+
+
+def review(
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    top: int | None = None,
+    model: str | Path | Sequence[str | Path] = _SHIPPED,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Review:
+    """Rank likely wrong labels and doubtful unlabelled rows, and write the first `top` of them to `out`.
+
+    `model` is the detector to be improved. Any further ones, and `fast`, give second opinions.
+    """
+    if top is not None and top < 1:
+        raise DokimaError(f"--top {top}: give the number of rows for the sheet, 1 or more.")
+    if out:
+        require_apart([Path(out)], [data])
+        require_writable(Path(out))
+    models = [model] if isinstance(model, str | Path) else model
+    detectors = {str(name): Detector(name) for name in (*models, _SHIPPED)}
+    records = read_records(data, Reading(text_column, label_column, labels or {}))
+
+    log.info("Ranking %s rows", f"{len(records.rows):,}")
+    opinions = [ask(name, detector, records.rows) for name, detector in detectors.items()]
+    labelled = [at for at, label in enumerate(records.labels) if label is not None]
+    suspects = wrong_labels(records.rows, labelled, opinions) if labelled else []
+    likely_wrong = round(sum(suspect.worth for suspect in suspects))
+    top = top or max(USUAL_ROWS, 2 * likely_wrong)
+
+    ranked = best_first([*_unseen_first(records, suspects), *_traffic(records, opinions, top)])
+    chosen = without_near_copies(records.rows, records.labels, ranked, top)
+    sheet = sheet_of(records, chosen, opinions[0].verdicts)
+    if out:
+        keep_if_filled_in(Path(out))
+        write_sheet(sheet, Path(out))
+    return Review(sheet, len(records.rows), len(records.rows) - len(labelled), likely_wrong)
+
+
+def _traffic(records: Records, opinions: Sequence[Opinion], top: int) -> list[Candidate]:
+    if None not in records.labels:
+        return []
+    ranked = best_first(doubtful(records.rows, records.labels, opinions))
+    return spread(records.rows, without_near_copies(records.rows, records.labels, ranked, _SHORTLIST * top))
+
+
+def _unseen_first(records: Records, suspects: Sequence[Candidate]) -> list[Candidate]:
+    """A label that a person gave or confirmed comes after all the rest, so that each round shows new rows."""
+    statuses = records.statuses
+    return [
+        each
+        if statuses[each.at] == UNREVIEWED
+        else replace(each, worth=each.worth - 1, reason=f"reviewed before; {each.reason}")
+        for each in suspects
+    ]

@@ -1,0 +1,1 @@
+"""Which rows a person should look at, the sheet that they fill in, and its way back into the rows."""
