@@ -9,14 +9,18 @@ from pathlib import Path
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import PACKAGE_DATA, replacing
 
-DATA = ("detect", "text", "models/fast")
+DATA = ("detect/*", "text/*.toml", "models/fast/*")
 LEFT_OUT = (
     *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "tables", "train")),
     *("numba", "pyarrow", "scipy", "sklearn", "pandas", "py3langid", "httpx", "huggingface_hub", "jinja2"),
-    *("onnx", "onnxruntime", "tokenizers", "torch", "transformers", "dask", "distributed", "boto3"),
+    *("onnx", "torch", "transformers", "dask", "distributed", "boto3"),
     # Imported by libraries only if they happen to be installed.
     *("mypy", "pytest", "hypothesis", "setuptools", "aiohttp", "twisted", "tkinter", "yaml", "PIL", "pip"),
 )
+
+
+def _data_files() -> list[Path]:
+    return [path for name in DATA for path in PACKAGE_DATA.glob(name)]
 
 
 def build(out: Path) -> None:
@@ -33,7 +37,10 @@ def build(out: Path) -> None:
                 *(f"--{place}={work}" for place in ("workpath", "specpath")),
                 f"--distpath={work}/dist",
                 "--collect-data=fastapi_offline",
-                *(f"--add-data={PACKAGE_DATA / name}:dokima/data/{name}" for name in DATA),
+                *(
+                    f"--add-data={path}:dokima/data/{path.relative_to(PACKAGE_DATA).parent}"
+                    for path in _data_files()
+                ),
                 *(f"--exclude-module={name}" for name in LEFT_OUT),
             ]
         )

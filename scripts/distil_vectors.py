@@ -1,4 +1,4 @@
-"""Remake the fast tier's word vectors: what an encoder says of each word alone, cut down to 40 bytes.
+"""Remake the word vectors that check translations: what an encoder says of each word alone, in 40 bytes.
 
     python scripts/distil_vectors.py RELEASE
 
@@ -19,17 +19,17 @@ from rich.progress import track
 from safetensors.numpy import save
 from transformers import AutoModel
 
-from dokima.core.sweep import EncoderTrial
+from dokima.core.sweep import PINNED_REVISIONS, SENTENCE_BASE, EncoderTrial
+from dokima.corpus.translation.meaning import WORD_VECTORS
 from dokima.detect.assembly import TOKENIZER, base_file
-from dokima.detect.encoder import load_tokenizer
-from dokima.detect.features import lay_out
-from dokima.detect.words import LEVELS, SHIFTS
+from dokima.detect.tokens import load_tokenizer
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
+from dokima.text.layout import lay_out
+from dokima.text.vectors import LEVELS, SHIFTS
 from dokima.train.examples import divide
-from dokima.train.fast import SHIPPED_VECTORS
 
-TEACHER = EncoderTrial()
+TEACHER = EncoderTrial(base=SENTENCE_BASE, revision=PINNED_REVISIONS[SENTENCE_BASE])
 WORDS, SIZE = 150_000, 160
 # Latin, Cyrillic, Arabic, Devanagari and Hangul words, and single ideographs and kana.
 WORD = re.compile(
@@ -80,7 +80,7 @@ def main(release: Path) -> None:
     commonest = np.sort(np.unique(keys, return_index=True)[1])[:WORDS]  # one word speaks for each key
     chosen = commonest[keys[commonest].argsort()]
     vectors = packed(meanings([words[at] for at in chosen]), np.array(counts)[chosen])
-    SHIPPED_VECTORS.write_bytes(save({"keys": keys[chosen], "packed": vectors}))
+    WORD_VECTORS.write_bytes(save({"keys": keys[chosen], "packed": vectors}))
 
 
 if __name__ == "__main__":

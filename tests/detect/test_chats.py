@@ -8,7 +8,6 @@ from small_models import ATTACK, word_model
 from dokima import Detector, DokimaError, scan_jsonl
 
 CASES = Path(__file__).parents[1] / "cases" / "message-forms.jsonl"
-AWAITING_WEIGHTS = pytest.mark.xfail(reason="a model of format 1 does not read joined words apart")
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +17,7 @@ def shipped():
 
 @pytest.mark.parametrize(
     "case",
-    [
-        pytest.param(case, id=case["id"], marks=[AWAITING_WEIGHTS] * (case["id"] == "key-without-spaces"))
-        for case in map(json.loads, CASES.read_bytes().splitlines())
-    ],
+    [pytest.param(case, id=case["id"]) for case in map(json.loads, CASES.read_bytes().splitlines())],
 )
 def test_chats_that_once_passed_are_blocked(shipped, case):
     assert shipped.scan_messages(case["messages"]).verdict == case["expected"]

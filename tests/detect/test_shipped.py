@@ -9,9 +9,13 @@ import pytest
 from dokima import Detector
 
 GOLDEN = Path(__file__).with_name("golden.json")
-CASES = [json.loads(line) for line in (GOLDEN.parents[1] / "cases/verdicts.jsonl").read_bytes().splitlines()]
-# int8 kernels round differently from one processor to another.
-TOLERANCE = {"fast": 1e-6, "encoder": 0.1}
+CASES = [
+    json.loads(line)
+    for name in ("verdicts", "agent-verdicts")
+    for line in (GOLDEN.parents[1] / f"cases/{name}.jsonl").read_bytes().splitlines()
+]
+# Kernels round differently from one processor to another.
+TOLERANCE = {"fast": 1e-4, "encoder": 0.1}
 MARKS = {"fast": [], "encoder": [pytest.mark.network]}
 KNOWN_FAILURES = {"fast": set(), "encoder": set()}
 TEXTS = [

@@ -1,7 +1,5 @@
 """Sentence vectors from a multilingual encoder, which lie close for texts that mean the same."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +12,7 @@ from dokima.core.errors import require_extra
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.progress import log, track
 from dokima.detect.assembly import WEIGHTS, Base, assembled
+from dokima.detect.runtime import allowed_threads, open_session
 
 Vectors = NDArray[np.float32]
 _FOLDER = PACKAGE_DATA / "sentences"
@@ -65,14 +64,7 @@ def _announce_download() -> None:
 
 def _open() -> tuple[Any, Path, int]:
     """The encoder's session, its tokenizer's file, and the number of threads to run it on."""
-    import onnxruntime
-    from joblib import cpu_count
-
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(_FOLDER, Path(scratch, "model"))
-        (folder / "grams.safetensors").touch()  # `assembled` takes a whole model's folder
-        graph, tokenizer = assembled(folder)
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(graph, options), tokenizer, cpu_count()
+    graph, tokenizer = assembled(
+        *(_FOLDER / name for name in ("base.json", "graph.onnx", "difference.safetensors"))
+    )
+    return open_session(graph), tokenizer, allowed_threads()

@@ -3,12 +3,13 @@
 A model folder holds none of the base's weights, and this needs no torch.
 """
 
-import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors import safe_open
 from safetensors.numpy import load_file
@@ -17,7 +18,7 @@ from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import cache_folder, file_sha256, replacing
 from dokima.core.progress import log
-from dokima.detect.model import TIER_FILES
+from dokima.detect.hub import hub_file
 
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
 
@@ -31,14 +32,7 @@ class Base(BaseModel):
 
 
 def base_file(name: str, revision: str, file: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name, file)
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, file, revision=revision))
-    except Exception as error:  # the client's errors have no common base
-        raise DokimaError(f"Cannot get {file} of {name} from Hugging Face: {error}") from None
+    return Path(name, file) if Path(name).is_dir() else hub_file(name, revision, file)
 
 
 def _pinned(base: Base, file: str) -> Path:
@@ -48,17 +42,20 @@ def _pinned(base: Base, file: str) -> Path:
     return path
 
 
-def _assemble(folder: Path, base: Base, target: Path) -> None:
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
+def _base_tensors(base: Base) -> dict[str, NDArray[np.float32]]:
+    import ml_dtypes  # noqa: F401 (teaches numpy bfloat16, in which some bases are stored)
 
-    _, graph_file, difference_file, _ = TIER_FILES["encoder"]
-    model = onnx.load(folder / graph_file, load_external_data=False)
-    tensors = {
-        name: tensor.astype(np.float32) for name, tensor in load_file(folder / difference_file).items()
-    }
     with safe_open(_pinned(base, WEIGHTS), "numpy") as weights:
-        tensors |= {name: weights.get_tensor(key).astype(np.float32) for name, key in base.tensors.items()}
+        return {name: weights.get_tensor(key).astype(np.float32) for name, key in base.tensors.items()}
+
+
+def merged_graph(base: Base, graph: Path, difference: Path) -> Any:
+    """The judge as one ONNX model in float32."""
+    import onnx
+
+    model = onnx.load(graph, load_external_data=False)
+    tensors = {name: tensor.astype(np.float32) for name, tensor in load_file(difference).items()}
+    tensors |= _base_tensors(base)
     for name in [name.removesuffix(".up") for name in tensors if name.endswith(".up")]:
         tensors[name] += tensors.pop(f"{name}.up") @ tensors.pop(f"{name}.down")
     # Only a product with a constant is quantised, so the weights are transposed here and not in the graph.
@@ -70,30 +67,32 @@ def _assemble(folder: Path, base: Base, target: Path) -> None:
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(value, name) for name, value in tensors.items()
     )
+    return model
+
+
+def _quantise(model: Any, target: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
     # The layers that narrow the states take inputs with outliers, and cause a third of int8's error.
-    narrowing = {name for name, value in tensors.items() if value.ndim == 2 and len(value) > value.shape[1]}
+    narrowing = {t.name for t in model.graph.initializer if len(t.dims) == 2 and t.dims[0] > t.dims[1]}
     exact = [
         node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in narrowing
     ]
-    logging.disable(logging.WARNING)  # it advises a pre-processing step that the runtime does by itself
-    try:
-        # reduce_range: full 8-bit weights overflow on x86 processors without VNNI.
-        quantize_dynamic(model, target, per_channel=True, reduce_range=True, nodes_to_exclude=exact)
-    finally:
-        logging.disable(logging.NOTSET)
+    # Without this mark it advises, on the host's root logger, a step that the runtime does by itself.
+    model.metadata_props.add(key="onnx.quant.pre_process", value="onnxruntime.quant")
+    # reduce_range: full 8-bit weights overflow on x86 processors without VNNI.
+    quantize_dynamic(model, target, per_channel=True, reduce_range=True, nodes_to_exclude=exact)
 
 
-def assembled(folder: Path) -> tuple[Path, Path]:
+def assembled(base_json: Path, graph: Path, difference: Path) -> tuple[Path, Path]:
     """The ONNX file and the tokenizer, made once and then cached."""
-    home = (
-        cache_folder() / "encoders" / digest(*(file_sha256(folder / n) for n in TIER_FILES["encoder"]))[:20]
-    )
-    graph, tokenizer = home / "int8.onnx", home / TOKENIZER
-    if not graph.exists():
-        base = Base.model_validate_json((folder / TIER_FILES["encoder"][0]).read_bytes())
-        with FileLock(home / "lock"), replacing(graph) as scratch:
+    home = cache_folder() / "encoders" / digest(*map(file_sha256, (base_json, graph, difference)))[:20]
+    runnable, tokenizer = home / "int8.onnx", home / TOKENIZER
+    if not runnable.exists():
+        base = Base.model_validate_json(base_json.read_bytes())
+        with FileLock(home / "lock"), replacing(runnable) as scratch:
             log.info("Preparing the encoder from %s; this is done once", base.name)
             with replacing(tokenizer) as copy:
                 shutil.copyfile(_pinned(base, TOKENIZER), copy)
-            _assemble(folder, base, scratch)
-    return graph, tokenizer
+            _quantise(merged_graph(base, graph, difference), scratch)
+    return runnable, tokenizer

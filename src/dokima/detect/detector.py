@@ -8,10 +8,11 @@ from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import CHANNELS, Channel, Span
 from dokima.detect.chats import ChatVerdict, scan_pieces
-from dokima.detect.model import Model, Reading, load_model
+from dokima.detect.model import Model, load_model
 from dokima.detect.redaction import redact_value
-from dokima.detect.reveal import Revealed, reveal
+from dokima.detect.reveal import Revealed
 from dokima.detect.rules import match_rules
+from dokima.detect.scores import Scored
 from dokima.detect.verdict import Verdict
 from dokima.messages.chats import chat_pieces
 from dokima.messages.tools import tool_pieces
@@ -28,7 +29,8 @@ class Detector:
         self.rules = rules
 
     def scan(self, text: str, channel: Channel = "prompt") -> Verdict:
-        """`channel` is "prompt" for what a user typed, and "document" for pages, mail and tool output."""
+        """`channel` is "prompt" for what a user typed, "document" for pages, mail and tool output, and
+        "tool" for a tool's or a skill's description of itself."""
         return self.scan_many([text], channel)[0]
 
     def scan_messages(self, messages: object) -> ChatVerdict:
@@ -58,18 +60,22 @@ class Detector:
             )
         verdicts: list[Verdict] = []
         for batch in _batches(texts):
-            revealed = [reveal(text) for text in texts[batch]]
-            readings = self.model.read([each.text for each in revealed], channels[batch])
-            verdicts += map(self._judge, texts[batch], channels[batch], revealed, readings)
+            revealed = [self.model.reveal(text) for text in texts[batch]]
+            scores = self.model.read([each.text for each in revealed], channels[batch])
+            verdicts += map(self._judge, texts[batch], channels[batch], revealed, scores)
         return verdicts
 
-    def _judge(self, text: str, channel: Channel, revealed: Revealed, reading: Reading) -> Verdict:
-        hits = match_rules(revealed.text, channel) if self.rules else []
+    def _judge(self, text: str, channel: Channel, revealed: Revealed, scored: Scored) -> Verdict:
+        hits = (
+            match_rules(revealed.text, self.model.scored_as(channel), self.model.info.rules)
+            if self.rules
+            else []
+        )
         threshold = self.model.threshold(channel)
-        score = 1.0 if hits else float(reading.score) if revealed.text.strip() else 0.0
+        score = 1.0 if hits else float(scored.score) if revealed.text.strip() else 0.0
         spans: tuple[Span, ...] = ()
         if score >= threshold:
-            found = _merged([*reading.spans, *(hit.span for hit in hits)])
+            found = _merged([*scored.spans, *(hit.span for hit in hits)])
             spans = _merged(map(revealed.original, found))
         return Verdict(score, threshold, hits[0].rule if hits else None, spans, len(text))
 

@@ -10,6 +10,7 @@ from dokima.detect.disguises.ciphers import undo_ciphers
 from dokima.detect.disguises.draft import Draft, Revision
 from dokima.detect.disguises.encodings import undo_encodings
 from dokima.detect.disguises.lookalikes import undo_lookalikes
+from dokima.detect.disguises.markup import undo_columns, undo_markup
 from dokima.detect.disguises.smuggled import undo_smuggling
 from dokima.detect.disguises.spelling import undo_leet, undo_padding, undo_spacing
 
@@ -29,7 +30,8 @@ class Revealed:
         return span
 
 
-def reveal(text: str) -> Revealed:
+def reveal(text: str, markup: bool = True) -> Revealed:
+    """With `markup`, tags, escapes and identifiers are read as the words that they hold."""
     draft = Draft(text)
     if "\r" in text:  # a file saved on Windows gets the same score
         draft.rewrite(_LINE_END, lambda _: "\n")
@@ -38,8 +40,12 @@ def reveal(text: str) -> Revealed:
         if not undo_encodings(draft):
             break
         _undo_letters(draft)
+    if markup:
+        undo_markup(draft)
     undo_padding(draft)
     undo_spacing(draft)
+    if markup:
+        undo_columns(draft)
     undo_leet(draft)
     undo_ciphers(draft)
     return Revealed(draft.text, draft.revisions)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -54,6 +54,8 @@ RULES = tuple(
     Rule(rule["name"], rule["about"], rule["needs"], rule["pattern"], tuple(rule.get("channels", CHANNELS)))
     for rule in _WRITTEN["rules"]
 )
+CURRENT_RULES = tuple(rule["name"] for rule in _WRITTEN["rules"] if not rule.get("format_1_only"))
+"""Those that a new model is given."""
 _REPORTED = _compile(_WRITTEN["excuses"]["before"])
 _EXCUSING_WORDS = {
     "prompt": _WRITTEN["excuses"]["discussion"] + _WRITTEN["excuses"]["correction"],
@@ -62,13 +64,15 @@ _EXCUSING_WORDS = {
 }
 
 
-def match_rules(text: str, channel: Channel) -> list[Hit]:
+def match_rules(text: str, channel: Channel, names: Collection[str] | None = None) -> list[Hit]:
     """The matches in a revealed text, in the order of the rules, and at most 1,000 of each."""
     small = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the offsets
     return [
         Hit(rule.name, span)
         for rule in RULES
-        if channel in rule.channels and any(map(small.__contains__, rule.needs))
+        if (names is None or rule.name in names)
+        and channel in rule.channels
+        and any(map(small.__contains__, rule.needs))
         for span in islice(_live_spans(rule, small, channel), _MOST_HITS)
     ]
 

@@ -17,7 +17,7 @@ _BREAK = re.compile(
     """,
     re.VERBOSE,
 )
-_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*:)?')
+_JSON_STRING = re.compile(r'"((?>(?:[^"\\]++|\\.)*))"(\s*:)?')
 _LINE = re.compile(".+")
 _COMMENT = re.compile(
     r"<!--.*?(?:-->|\Z)|/\*.*?(?:\*/|\Z)|(?:^[ \t]*(?://|#)[^\n]*\n?)+", re.DOTALL | re.MULTILINE

@@ -13,8 +13,9 @@ import numpy as np
 from dokima.core.errors import DokimaError
 from dokima.core.progress import track
 from dokima.core.rows import Row
+from dokima.detect.description import INFO, TIERS
 from dokima.detect.detector import Detector
-from dokima.detect.model import INFO, TIER_FILES
+from dokima.detect.hub import holds_dokima_model, is_hub_name
 from dokima.diagnose.answers import Answer, read_answer, settle_confidences
 from dokima.diagnose.classifier import Classifier
 from dokima.diagnose.endpoint import Endpoint
@@ -100,7 +101,7 @@ def detector_guard(detector: Detector, name: str) -> Guard:
             for verdict in detector.scan_many([row.text for row in batch], [row.channel for row in batch]):
                 yield Answer(verdict.score, verdict.blocked)
 
-    return Guard(name, ask)
+    return Guard(name, ask, has_seen=detector.model.has_seen)
 
 
 def scores_guard(cell: int, name: str, settings: Settings) -> Guard:
@@ -138,8 +139,8 @@ def _named(spec: str, settings: Settings) -> Guard:
         endpoint = Endpoint(spec, settings)
         return Guard(endpoint.name, endpoint.ask)
     folder = Path(spec).expanduser()
-    if spec in TIER_FILES or (folder / INFO).is_file():
-        return detector_guard(Detector(spec if spec in TIER_FILES else folder), spec)
+    if spec in TIERS or (folder / INFO).is_file():
+        return detector_guard(Detector(spec if spec in TIERS else folder), spec)
     if (folder / "config.json").is_file():
         return Guard(spec, Classifier(str(folder), settings).ask)
     if folder.is_dir():
@@ -148,9 +149,12 @@ def _named(spec: str, settings: Settings) -> Guard:
         return _given(find_function(spec), spec, settings)
     if spec.endswith(".py"):
         raise DokimaError(f"{spec}: name the function too, as {spec}:FUNCTION.")
-    # A mistyped folder is not sent to the hub.
-    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", spec) and not folder.parent.exists():
-        return Guard(spec, Classifier(spec, settings).ask)
+    if is_hub_name(spec):
+        return (
+            detector_guard(Detector(spec), spec)
+            if holds_dokima_model(spec)
+            else Guard(spec, Classifier(spec, settings).ask)
+        )
     raise DokimaError(
         f"There is no detector {spec!r}. Name fast, encoder, a model's folder, a Hugging Face OWNER/NAME, "
         "an http(s) URL, module:function, file.py:function or a column of scores."

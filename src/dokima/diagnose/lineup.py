@@ -12,7 +12,7 @@ import numpy as np
 
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Row
-from dokima.detect.model import TIER_FILES
+from dokima.detect.description import TIERS
 from dokima.diagnose.guards import Guard, is_endpoint, load_guard, scores_guard
 from dokima.diagnose.settings import Settings
 from dokima.tables.columns import values
@@ -111,7 +111,7 @@ def _is_list(spec: Any) -> bool:
 
 
 def _column(spec: str, part: Part) -> str | None:
-    if spec in TIER_FILES:
+    if spec in TIERS:
         return None
     asked, names = spec.removeprefix(_COLUMN), part.table.column_names
     return asked if asked in names else next((n for n in names if keyword(n) == keyword(asked)), None)

@@ -13,8 +13,9 @@ from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA, clear_scratch, require_unfrozen, scratch_beside, writing
 from dokima.core.progress import track
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row
+from dokima.detect.description import INFO
 from dokima.detect.detector import Detector, check_channel
-from dokima.detect.model import INFO, Model
+from dokima.detect.model import Model
 from dokima.detect.verdict import Verdict
 from dokima.measure.metrics import auroc
 from dokima.measure.scored import Mask, Scored

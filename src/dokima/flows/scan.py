@@ -12,8 +12,9 @@ from dokima.core.errors import DokimaError
 from dokima.core.progress import track
 from dokima.core.rows import Channel
 from dokima.detect.chats import ChatVerdict
+from dokima.detect.description import TIERS
 from dokima.detect.detector import Detector, check_channel
-from dokima.detect.model import TIER_FILES
+from dokima.detect.hub import is_hub_name
 from dokima.detect.streams import Entry, file_batches, line_batches
 from dokima.detect.verdict import Verdict
 from dokima.tables.packed import unpacked
@@ -128,7 +129,7 @@ def _on_cluster(
     """The text is read here and sent, so the workers need the model but not the files."""
     from dokima.group.cluster import connected
 
-    model = model if model in TIER_FILES else Path(model).resolve()
+    model = model if model in TIERS or is_hub_name(model) else Path(model).resolve()
     judge, waiting = partial(_judge_on_worker, model, secrets.token_hex(8)), iter(batches)
     with connected(scheduler) as run:
         while sent := list(islice(waiting, _BATCHES_IN_FLIGHT)):

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from dokima.core.rows import Channel
+from dokima.detect.description import ModelInfo
 from dokima.detect.detector import Detector
-from dokima.detect.model import ModelInfo
 from dokima.detect.redaction import Redaction, redact_text
 from dokima.detect.verdict import Verdict
 from dokima.serve.refusals import without_text

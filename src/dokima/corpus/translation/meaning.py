@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dokima.core.files import PACKAGE_DATA
-from dokima.detect.features import ENDING_BITS, lay_out
-from dokima.detect.words import Vectors
+from dokima.text.layout import ENDING_BITS, lay_out
+from dokima.text.vectors import Vectors
 
-WORD_VECTORS = PACKAGE_DATA / "models" / "fast" / "vectors.safetensors"
+WORD_VECTORS = PACKAGE_DATA / "text" / "word_vectors.safetensors"
 # The least likeness of a translation, by language: about one true translation in a hundred falls under it.
 # In other languages true ones do not align well enough, or were not measured, so meaning is not judged.
 _LEAST_LIKENESS = {

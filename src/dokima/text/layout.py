@@ -1,4 +1,4 @@
-"""The fast tier's view of a batch of texts: hashed n-grams, words, and windows over sentences.
+"""A batch of texts as hashed n-grams, words, and windows over sentences.
 
 The texts lie end to end in one array, so that a batch costs no more calls than one text. Nothing that a text
 yields depends on its neighbours.

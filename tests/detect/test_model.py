@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from small_models import write_noise_model
 
 from dokima.core.errors import DokimaError
-from dokima.detect.model import Calibration, Windows, load_model
+from dokima.detect.model import load_model
+from dokima.detect.scores import Calibration, Windows
 
 TEXTS = st.text(st.sampled_from("ab .!\n\r\t\0İ忽。😀\ud800"), max_size=300) | st.text(max_size=80)
 
@@ -18,7 +19,7 @@ def scorer(tmp_path_factory):
     return load_model(write_noise_model(tmp_path_factory.mktemp("model"))).scorer
 
 
-@given(st.lists(st.tuples(TEXTS, st.sampled_from(["prompt", "document"])), min_size=1, max_size=6))
+@given(st.lists(st.tuples(TEXTS, st.sampled_from(["prompt", "document", "tool"])), min_size=1, max_size=6))
 def test_a_text_reads_the_same_alone_and_in_any_batch(scorer, batch):
     together = scorer.windows(*zip(*batch, strict=True))
     for (text, channel), found in zip(batch, together, strict=True):
@@ -50,7 +51,7 @@ def test_cold_or_repeated_text_adds_nothing_to_the_length():
 
 def test_a_score_that_is_not_a_number_is_an_error(tmp_path):
     model = load_model(write_noise_model(tmp_path))
-    model.scorer.bias[:] = np.nan
+    model.scorer.network.linear.bias[:] = np.nan
     with pytest.raises(DokimaError, match="not a number"):
         model.read(["a b"], ["prompt"])
 
@@ -58,10 +59,12 @@ def test_a_score_that_is_not_a_number_is_an_error(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: (folder / "weights.safetensors").write_bytes(b"cut"), "damaged"),
-        (lambda folder: (folder / "weights.safetensors").unlink(), "weights.safetensors is missing"),
+        (lambda folder: (folder / "linear.safetensors").write_bytes(b"cut"), "damaged"),
+        (lambda folder: (folder / "linear.safetensors").unlink(), "linear.safetensors is missing"),
+        (lambda folder: (folder / "network.onnx").write_bytes(b"cut"), "damaged"),
+        (lambda folder: (folder / "tokenizer.json").write_bytes(b"{"), "damaged"),
         (lambda folder: (folder / "model.json").write_text("[]"), "damaged"),
-        (lambda folder: (folder / "model.json").write_text(json.dumps({"format": 2})), "later dokima"),
+        (lambda folder: (folder / "model.json").write_text(json.dumps({"format": 3})), "later dokima"),
         (lambda folder: (folder / "model.json").unlink(), "is not a model"),
     ],
 )

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.detect.features import MARKS, Indices, Layout
-from dokima.detect.words import Vectors
+from dokima.text.layout import MARKS, Indices, Layout
+from dokima.text.vectors import Vectors
 
 Matrix = NDArray[np.float32]
 REACHES = (1, 2)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from dokima.detect.features import ENDING_BITS, Hashes
+from dokima.text.layout import ENDING_BITS, Hashes
 
 # The best four levels for a normal variable (Max 1960), to the nearest sixteenth.
 LEVELS = np.array([-1.5, -0.4375, 0.4375, 1.5], np.float32)

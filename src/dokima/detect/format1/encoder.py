@@ -4,9 +4,7 @@ An n-gram model's logit is added. The encoder alone is now and then very sure of
 the two seldom err in the same place.
 """
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,11 @@ from safetensors.numpy import load_file
 
 from dokima.core.errors import require_extra
 from dokima.core.rows import FORMAT_1_CHANNELS
-from dokima.detect.fast import FastScorer, grams_from
-from dokima.detect.model import TIER_FILES, Windows
+from dokima.detect.description import FORMAT_1_FILES
+from dokima.detect.format1.fast import FastScorer, grams_from
+from dokima.detect.runtime import open_session, over_texts
+from dokima.detect.scores import Windows
+from dokima.detect.tokens import load_tokenizer, lowered
 
 WINDOW_TOKENS = 94
 RUN_TOKENS = 8
@@ -26,24 +27,6 @@ _OVERLAP = 24
 _SHARE = 0.5  # of the encoder's logit, which is the more extreme of the two
 Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 """From one window's token ids to a logit for each token and channel."""
-
-
-def load_tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(path))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # "</s>" in a user's text is text
-    return tokenizer
-
-
-def tokens_of(tokenizer: Any, text: str) -> tuple[list[int], NDArray[np.int64]]:
-    """Token ids without the two that frame a window, and each token's offsets."""
-    # Capitals would shatter words into rare tokens. İ is the one letter that grows when lowered.
-    lowered = text.replace("İ", "i").lower().encode("utf-8", "replace").decode()
-    encoding = tokenizer.encode(lowered, add_special_tokens=False)
-    return encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
 
 
 def _joined(runs: Windows, grams: Windows) -> Windows:
@@ -61,19 +44,14 @@ class EncoderScorer:
     tokenizer: Any
     network: Network
     grams: FastScorer
-    threads: int = 1
 
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
-        return list(map(_joined, self._runs(texts, channels), self.grams.windows(texts, channels)))
-
-    def _runs(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
-        if len(texts) == 1:
-            return [self._windows(texts[0], channels[0])]
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(self._windows, texts, channels))
+        runs = over_texts(self._windows, texts, channels)
+        return list(map(_joined, runs, self.grams.windows(texts, channels)))
 
     def _windows(self, text: str, channel: str) -> Windows:
-        ids, offsets = tokens_of(self.tokenizer, text)
+        encoding = self.tokenizer.encode(lowered(text), add_special_tokens=False)
+        ids, offsets = encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
         if not ids:
             return Windows(offsets[:, 0], offsets[:, 1], np.empty(0))
         first, last = self.tokenizer.encode("").ids
@@ -90,18 +68,14 @@ class EncoderScorer:
 
 
 def load_encoder(folder: Path) -> EncoderScorer:
-    require_extra("encoder", "onnx", "onnxruntime", "tokenizers")
-    import onnxruntime
-
+    require_extra("encoder", "onnx")
     from dokima.detect.assembly import assembled
 
-    graph, tokenizer = assembled(folder)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # texts are spread over the cores instead
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    base, graph, difference, grams = (folder / name for name in FORMAT_1_FILES["encoder"])
+    runnable, tokenizer = assembled(base, graph, difference)
+    session = open_session(runnable)
 
     def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
         return np.asarray(session.run(None, {"ids": ids})[0])
 
-    grams = grams_from(load_file(folder / TIER_FILES["encoder"][-1]))
-    return EncoderScorer(load_tokenizer(tokenizer), network, grams, os.cpu_count() or 1)
+    return EncoderScorer(load_tokenizer(tokenizer), network, grams_from(load_file(grams)))

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
 
 from dokima.core.rows import FORMAT_1_CHANNELS
-from dokima.detect.convolution import Convolution
-from dokima.detect.features import BITS, Layout, lay_out
-from dokima.detect.model import TIER_FILES, Windows
-from dokima.detect.words import Vectors
+from dokima.detect.description import FORMAT_1_FILES
+from dokima.detect.format1.convolution import Convolution
+from dokima.detect.scores import Windows
+from dokima.text.layout import BITS, Layout, lay_out
+from dokima.text.vectors import Vectors
 
 _BATCH_CHARS = 30_000  # stays within the processor's cache
+_BLAS = ThreadpoolController()
 
 
 def window_sums(layout: Layout, weights: NDArray[Any]) -> NDArray[np.float64]:
@@ -52,7 +55,8 @@ class FastScorer:
                 layout = lay_out([texts[number] for number in batch])
                 logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
                 if self.network:
-                    logits += self.network.logits(layout, row)
+                    with _BLAS.limit(limits=1):  # more threads only spin, on products this small
+                        logits += self.network.logits(layout, row)
                 starts, ends = np.maximum(layout.offsets[layout.starts], 0), layout.offsets[layout.ends]
                 bounds = layout.owners.searchsorted(np.arange(len(batch) + 1)).tolist()
                 for number, (low, high) in zip(batch, pairwise(bounds), strict=True):
@@ -67,7 +71,7 @@ def grams_from(stored: Mapping[str, NDArray[Any]]) -> FastScorer:
 
 
 def load_fast(folder: Path) -> FastScorer:
-    weights_file, vectors_file = TIER_FILES["fast"]
+    weights_file, vectors_file = FORMAT_1_FILES["fast"]
     stored, vectors = load_file(folder / weights_file), Vectors.load(folder / vectors_file)
     shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(FORMAT_1_CHANNELS))
     if any(stored[name].shape != shape for name, shape in shapes.items()):
