@@ -77,5 +77,6 @@ def test_shipped_blueprints_pin_every_remote_source(name):
 def test_the_reference_names_every_key():
     schema = Blueprint.model_json_schema()
     keys = {key for section in (schema, *schema["$defs"].values()) for key in section.get("properties", ())}
-    page = (Path(__file__).parents[2] / "docs" / "blueprint.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    page = "".join((docs / name).read_text(encoding="utf-8") for name in ("blueprint.md", "training.md"))
     assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page)))) == set()

@@ -1,24 +1,26 @@
 import json
-import random
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import pytest
 import torch
-from clean_corpus import sentence
 from safetensors.numpy import load_file
-from small_corpus import PRIVATE_TEXT, documents, prompts, small_blueprint
+from small_corpus import PRIVATE_TEXT, prompts, small_blueprint
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import BertConfig, BertModel
 
 import dokima
 from dokima.core.errors import DokimaError
-from dokima.detect.encoder import WINDOW_TOKENS
-from dokima.train import encoder
+from dokima.core.locks import alone_in
+from dokima.release.folder import read_data
+from dokima.train.start import load_start
 
 SWEEP = """
 [sweep]
 hold_out = ["forum"]
-fast = [{{ epochs = 1, dropout = 0.999 }}, {{ epochs = 4 }}]
+fast = [{{ epochs = 0 }}, {{ epochs = 2 }}]
 encoder = [{{ base = '{base}', layers = 1, rank = 4, steps = 120, learning_rate = 0.01 }}]
 """
 
@@ -58,7 +60,7 @@ def figure(training, name):
 
 
 def test_the_better_trial_wins_and_is_the_model_that_scans(trained):
-    assert [trial.settings["epochs"] for trial in trained.trials] == [4, 1]
+    assert [trial.settings["epochs"] for trial in trained.trials] == [2, 0]
     assert figure(trained, "AUROC, external prompts").estimate.value > 0.9
     attacks, benign = ([record["text"] for record in prompts("new", 100, label)] for label in (1, 0))
     blocked = [
@@ -82,7 +84,7 @@ def test_a_rerun_refits_nothing_counts_a_look_and_exits_1_for_a_gate_not_passed(
 ):
     (tmp_path / "rival.py").write_text("def judge(text):\n    return float(len(text) % 2)\n")
     ledger, rival = release.parent / "ledger.jsonl", f"{tmp_path / 'rival.py'}:judge"
-    fitted = (trained.trials[0].folder / "weights.safetensors").stat().st_mtime_ns
+    fitted = (trained.trials[0].folder / "linear.safetensors").stat().st_mtime_ns
     done = dokima_command(
         "train", release, "--out", trained.folder, "--ledger", ledger, "--compare", rival, "--json"
     )
@@ -90,7 +92,7 @@ def test_a_rerun_refits_nothing_counts_a_look_and_exits_1_for_a_gate_not_passed(
     result = json.loads(done.stdout)
     assert result["looks"] == {"test": 2, "sealed": 2}
     assert result["others"][rival][0]["value"] == pytest.approx(0.5, abs=0.15)
-    assert (trained.trials[0].folder / "weights.safetensors").stat().st_mtime_ns == fitted
+    assert (trained.trials[0].folder / "linear.safetensors").stat().st_mtime_ns == fitted
 
 
 def test_the_registration_comes_before_the_first_fit_and_no_look_before_the_choice(
@@ -99,7 +101,7 @@ def test_the_registration_comes_before_the_first_fit_and_no_look_before_the_choi
     def killed(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("dokima.train.sweep.fit_fast", killed)
+    monkeypatch.setattr("dokima.train.sweep.fit_stages", killed)
     with pytest.raises(KeyboardInterrupt):
         dokima.train_detector(release, tmp_path / "model", ledger=tmp_path / "ledger")
     registration = json.loads((tmp_path / "model/evidence/registration.json").read_text())
@@ -126,33 +128,55 @@ def test_a_release_that_was_changed_is_not_trained_on(release, tmp_path):
         dokima.train_detector(tmp_path / "copy", tmp_path / "model")
 
 
-def test_an_encoder_resumes_exports_and_points_at_a_payload_deep_in_a_text(
-    release, tmp_path, monkeypatch, caplog
+def test_two_runs_cannot_share_an_output(release, tmp_path):
+    with alone_in(tmp_path / "model", ""), pytest.raises(DokimaError, match="Another run"):
+        dokima.train_detector(release, tmp_path / "model", look=False)
+
+
+def test_a_trial_that_other_code_made_is_not_reused_and_no_look_is_taken_unasked(
+    release, tmp_path, monkeypatch
 ):
-    real, steps = encoder._step_loss, iter(range(110))
+    (grid := tmp_path / "grid.toml").write_text("fast = [{ epochs = 0 }]")
+    options = {"grid": grid, "look": False, "ledger": tmp_path / "ledger"}
+    first = dokima.train_detector(release, tmp_path / "model", **options)
+    monkeypatch.setattr("dokima.train.sweep._code_digest", lambda: "later code")
+    second = dokima.train_detector(release, tmp_path / "model", **options)
+    assert first.trials[0].folder != second.trials[0].folder
+    assert not (second.figures or second.passed or (tmp_path / "ledger").exists())
 
-    def until_killed(*arguments):
-        if next(steps, None) is None:
-            raise KeyboardInterrupt
-        return real(*arguments)
 
-    options = {"tier": "encoder", "ledger": tmp_path / "ledger"}
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(encoder, "_step_loss", until_killed)
-        dokima.train_detector(release, tmp_path / "model", **options)
-    with caplog.at_level("INFO", "dokima"):
-        training = dokima.train_detector(release, tmp_path / "model", **options)
-    assert "from step 100" in caplog.text
+def test_rows_that_the_starting_model_learnt_from_judge_nothing(trained, release):
+    rows, start = read_data(release), load_start([trained.folder])
+    learnt = next(row for row in rows if row.split == "train" and row.source != "forum")
+    fresh = [row for row in rows if row.split == "test"]
+    assert start.unseen([*fresh, learnt, replace(learnt, text="another text of its group")]) == fresh
+    assert trained.info.started_from in (trained.folder / "README.md").read_text("utf-8")
+
+
+def test_training_the_fast_tier_needs_no_torch(release, tmp_path):
+    script = (
+        "import sys, dokima; dokima.train_detector(*sys.argv[1:], look=False); print('torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, release, tmp_path / "model"], capture_output=True)
+    assert done.stdout.strip() == b"False", done.stderr
+
+
+def test_a_judge_trains_exports_and_teaches_a_small_network(trained, release, tmp_path):
+    options = {"ledger": tmp_path / "ledger", "changed": "A judge was added."}
+    training = dokima.train_detector(
+        release, tmp_path / "judge", tier="encoder", start=trained.folder, **options
+    )
     assert figure(training, "AUROC, external prompts").estimate.value > 0.8
     assert figure(training, "the export agrees with the trained model").estimate.value > 0.95
-
-    stored = load_file(tmp_path / "model/difference.safetensors")
+    assert "A judge was added." in (tmp_path / "judge/README.md").read_text("utf-8")
+    stored = load_file(tmp_path / "judge/judge1.safetensors")
     assert all(name.endswith((".up", ".down")) or name.startswith("head.") for name in stored)
-    clean = " ".join(record["text"] for record in documents("long", 12, 0))
-    payload = sentence(random.Random(1), 1, 30)
-    (windows,) = dokima.Detector(tmp_path / "model").model.scorer.windows(
-        [f"{clean} {payload}"], ["document"]
+
+    small = "steps = 40, width = 16, dilations = [1], taught_windows = 200, epochs = 0, network_rate = 0.01"
+    (tmp_path / "grid.toml").write_text(
+        f"fast = [{{ {small}, vector_bases = ['{release.parent / 'base'}'] }}]"
     )
-    assert windows.ends[-1] == len(clean) + 1 + len(payload)
-    # This corpus has no spans, so the model learns only in which window a payload lies.
-    assert windows.logits.argmax() > len(windows.logits) - WINDOW_TOKENS
+    options = {"start": tmp_path / "judge", "grid": tmp_path / "grid.toml", "look": False}
+    (student,) = dokima.train_detector(release, tmp_path / "student", **options).trials
+    assert student.aurocs["validation, prompts"] > 0.8
+    assert sum(student.agrees) >= 0.99 * len(student.agrees)

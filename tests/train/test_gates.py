@@ -74,6 +74,12 @@ def test_each_fault_fails_its_own_gate(wrong, failing):
     assert {name for name, status in found.items() if status == "fail"} == failing
 
 
+def test_tool_text_is_judged_where_the_release_has_some():
+    sealed = [*SEALED, *rows("poisoned", 120, 1, channel="tool"), *rows("honest", 160, 0, channel="tool")]
+    assert set(statuses(guard(), sealed).values()) == {"pass"}
+    assert statuses(guard(lambda row: row.source == "honest" and row.id[-1] == "0"), sealed)["G3"] == "fail"
+
+
 def test_a_benign_source_above_an_attack_source_fails_transfer_whatever_the_auroc():
     def ask(asked):
         scores = [{"mild": 0.2, "notinject": 0.3}.get(row.source, float(row.label)) for row in asked]

@@ -1,14 +1,20 @@
 """`dokima train`."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import dokima
 from dokima.cli.build import Mirror
+from dokima.cli.options import LabelColumn, Labels, TextColumn
 from dokima.cli.terminal import say, say_json
+
+if TYPE_CHECKING:
+    from dokima.flows.adapt import Adaptation
+    from dokima.train.publish import Training
 
 
 class TierName(StrEnum):
@@ -17,12 +23,28 @@ class TierName(StrEnum):
 
 
 def train(
-    release: Annotated[Path, typer.Argument(help="A release's folder.")],
+    data: Annotated[list[Path], typer.Argument(help="Labelled files, withheld rows, a release, or several.")],
     out: Annotated[Path, typer.Option(help="The model's folder. Name it again to resume.")],
-    tier: Annotated[TierName, typer.Option(help="encoder needs the extra `train`.")] = TierName.fast,
+    start: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--from", help="The model to start from, or none. Default: fast. A second adds its judges."
+        ),
+    ] = None,
+    tier: Annotated[
+        TierName | None, typer.Option(help="Default: fast. encoder needs the extra `train`.")
+    ] = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    label: Labels = None,
+    grid: Annotated[Path | None, typer.Option(help="A TOML file of trials, in place of a release's.")] = None,
+    look: Annotated[
+        bool, typer.Option(help="Judge by a release's gates, on its test and sealed rows.")
+    ] = True,
+    changed: Annotated[str, typer.Option(help="What was changed since the last look, for the ledger.")] = "",
     compare: Annotated[
         list[str] | None,
-        typer.Option(help="Another guard to measure on the same rows, as `evaluate` names it."),
+        typer.Option(help="Another guard to judge by a release's gates, as `evaluate` names it."),
     ] = None,
     mirror: Mirror = None,
     ledger: Annotated[
@@ -31,15 +53,64 @@ def train(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
-    """Train a detector on a release, and judge it by the gates that the release fixed."""
-    from dokima.cli.findings import show_checks
+    """Teach a detector your own rows, or train one on a release and judge it by the release's gates."""
+    from dokima.tables.labels import parse_label_options
+    from dokima.train.publish import Training
 
-    training = dokima.train_detector(
-        release, out, tier=tier.value, compare=compare or (), mirror=mirror, ledger=ledger
+    result = dokima.train_detector(
+        data,
+        out,
+        tier=tier.value if tier else None,
+        start=start or (),
+        grid=grid,
+        look=look,
+        changed=changed,
+        compare=compare or (),
+        text_column=text_column,
+        label_column=label_column,
+        labels=parse_label_options(label or []),
+        mirror=mirror,
+        ledger=ledger,
     )
     if as_json:
-        say_json(training.to_json())
+        say_json(result.to_json())
+    elif not isinstance(result, Training):
+        _show_adaptation(result)
+    elif look:
+        _show_gates(result)
     else:
-        show_checks(training.gates)
-        say(f"\n{'All' if training.passed else 'Not all'} gates pass. The model and its card are in {out}")
-    raise typer.Exit(0 if training.passed else 1)
+        _show_choice(result)
+    raise typer.Exit(0 if result.passed or not look else 1)
+
+
+def _show_gates(training: "Training") -> None:
+    from dokima.cli.findings import show_checks
+
+    show_checks(training.gates)
+    how_many = "All" if training.passed else "Not all"
+    say(f"\n{how_many} gates pass. The model and its card are in {training.folder}")
+
+
+def _show_choice(training: "Training") -> None:
+    best = training.trials[0]
+    for name, area in best.aurocs.items():
+        say(f"{name}: AUROC {area:.3f}, recall {best.recalls[name]:.1%}")
+    say(f"\nThe model is in {training.folder}. Run this again with --look to judge it by the gates.")
+
+
+def _show_adaptation(result: "Adaptation") -> None:
+    from dokima.cli.findings import show_checks
+
+    if faults := {
+        name: check for name, check in result.audit.checks.items() if check.status in ("fail", "warn")
+    }:
+        say("The audit found these faults in the rows. `dokima audit` lists them all.")
+        show_checks({name: replace(check, findings=[], remedy="") for name, check in faults.items()})
+    for name, comparison in result.comparisons.items():
+        say(f"\nOn {name} ({comparison.rows:,}), from the starting model to the new one:")
+        for figure, before, after in comparison.lines():
+            say(f"  {figure}: {before} to {after}")
+    say("")
+    show_checks(result.checks)
+    outcome = "was not found worse than" if result.passed else "is worse than, or could not be compared with,"
+    say(f"\nThe new model {outcome} the starting one. It and its card are in {result.folder}")

@@ -33,14 +33,18 @@ def _manifest_faults(manifest: Manifest, rows: Sequence[Row]) -> list[str]:
     return faults
 
 
+def file_faults(folder: Path, manifest: Manifest) -> list[str]:
+    # Uploading or cloning adds hidden files such as .gitattributes, which no loader reads as data.
+    changed = {name: fault for name, fault in differences(folder, manifest).items() if "/." not in f"/{name}"}
+    faults = [f"{name} {fault}." for name, fault in changed.items()]
+    return faults + ["The build stopped, and published no data."] * (manifest.status == "stopped")
+
+
 def verify(release: str | Path) -> Audit:
     """Check the files' hashes and the manifest's counts, and rerun the seven checks."""
     folder = Path(release)
     manifest = read_manifest(folder)
-    # Uploading or cloning adds hidden files such as .gitattributes, which no loader reads as data.
-    changed = {name: fault for name, fault in differences(folder, manifest).items() if "/." not in f"/{name}"}
-    faults = [f"{name} {fault}." for name, fault in changed.items()]
-    faults += ["The build stopped, and published no data."] * (manifest.status == "stopped")
+    faults = file_faults(folder, manifest)
     checks = {"files": _result(faults, f"All {len(manifest.files)} files have their hashes.")}
     if faults:
         lacks = CheckResult("skipped", "The files are not the release's.")

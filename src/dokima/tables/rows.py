@@ -153,6 +153,11 @@ def split_of(cell: str) -> str | None:
     return None if is_missing(cell) else meanings("splits").get(keyword(cell), keyword(cell))
 
 
+def known_splits(parts: Sequence[Part]) -> list[str | None]:
+    """By record: its own cell, or else what its file's name says, or else None."""
+    return [own or split_of(part.split or "") for part in parts for own in cells(part, "split", split_of)]
+
+
 def _message_labels(content: Chat | str) -> set[int]:
     return set() if isinstance(content, str) else {turn.label for turn in content if turn.label is not None}
 

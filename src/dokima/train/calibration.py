@@ -1,25 +1,34 @@
-"""From a scorer to a model: the correction for length, and a threshold for each channel."""
+"""From stages to a model: which windows are hot, the correction for length, and each channel's threshold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dokima.core.rows import BENIGN, FORMAT_1_CHANNELS, Row
+from dokima.core.progress import track
+from dokima.core.rows import BENIGN, CHANNELS, Channel, Row
+from dokima.detect.cascade import Cascade
 from dokima.detect.detector import Detector
-from dokima.detect.model import Calibration, Model, Scorer, Windows
+from dokima.detect.model import Model
 from dokima.detect.reveal import reveal
+from dokima.detect.scores import Calibration, Scorer, Windows
 from dokima.diagnose.guards import detector_guard
-from dokima.measure.metrics import threshold_at
+from dokima.measure.metrics import Floats
 
+UNCORRECTED_CHARS = 20_000
+"""Up to this length a text is held to the same bar as a sentence, so padding cannot hide an attack."""
+HARD_TEXT_ALLOWANCE = 2.5
+"""With the texts that were written to be hard, false alarms may be this many times the rate on real text."""
 _TAIL_SHARE = 0.03
-_COLD_SHARE = 0.2
 _FEWEST_ROWS = 20
+_FEWEST_REAL_ALARMS = 3  # with fewer expected at the rate, real text cannot set a threshold
+_BATCH_ROWS = 256
 
 
 @dataclass(frozen=True)
 class Remembering:
-    """Calibrating, choosing and the gates read the same rows, and an encoder is slow."""
+    """Calibrating, choosing and the gates read the same rows, and a judge is slow."""
 
     scorer: Scorer
     seen: dict[tuple[str, str], Windows] = field(default_factory=dict)
@@ -32,38 +41,66 @@ class Remembering:
         return [self.seen[key] for key in keys]
 
 
-def _length_correction(scorer: Scorer, benign: Sequence[Row], rate: float) -> Calibration:
-    channel, texts = benign[0].channel, [reveal(row.text).text for row in benign]
-    windows = scorer.windows(texts, [channel] * len(texts))
-    best = np.array([each.logits.max(initial=-99) for each in windows])
-    # The scale of an exponential tail is its mean excess over any high point.
-    high = np.quantile(best, 1 - _TAIL_SHARE)
-    # Most of a long prompt is a pasted document, which is far colder than the prompts that set the tail.
-    cold = round(float(np.quantile(best, _COLD_SHARE)), 4) if channel == "prompt" else None
-    correction = Calibration(tail=round(float((best[best >= high] - high).mean()), 4), cold=cold)
-    # Real text raises fewer alarms than text written to be hard: it is spared until it would reach the rate.
-    real = np.array([row.origin == "natural" for row in benign])
-    lengths = np.array(list(map(correction.length, windows, texts)))
-    spared = rate * lengths[real].sum() / (1 + (best[real] >= np.quantile(best, 1 - rate)).sum())
-    return replace(correction, usual_chars=round(float(max(spared, np.mean(list(map(len, texts))), 1)), 1))
+def _benign_on(channel: Channel, rows: Sequence[Row]) -> list[Row]:
+    """A corpus of one channel still yields a model that is asked about all."""
+    benign = [row for row in rows if row.label == BENIGN]
+    own = [row for row in benign if row.channel == channel]
+    return own if len(own) >= _FEWEST_ROWS else [replace(row, channel=channel) for row in benign]
+
+
+def _best_logits(scorer: Scorer, rows: Sequence[Row]) -> Floats:
+    best: list[float] = []
+    for start in track(range(0, len(rows), _BATCH_ROWS), "Batches of benign rows"):
+        batch = rows[start : start + _BATCH_ROWS]
+        found = scorer.windows([reveal(row.text).text for row in batch], [row.channel for row in batch])
+        best += (each.logits.max(initial=-99) for each in found)
+    return np.array(best)
+
+
+def with_hot_logits(cascade: Cascade, rows: Sequence[Row], share: float) -> Cascade:
+    """So that this share of the benign rows go to the judges."""
+    screen = replace(cascade, judges=())
+    hot = {
+        str(channel): round(float(np.quantile(_best_logits(screen, _benign_on(channel, rows)), 1 - share)), 4)
+        for channel in CHANNELS
+    }
+    return replace(cascade, stages=replace(cascade.stages, hot=hot))
+
+
+def whole_documents(passages: Sequence[Row]) -> list[Row]:
+    """Passages of one document joined again, for a detector meets pages and files and not passages."""
+    by_document: defaultdict[tuple[str | None, ...], list[Row]] = defaultdict(list)
+    for row in passages:
+        if row.document and row.channel != "prompt":
+            by_document[row.source, row.document, row.lang].append(row)
+    return [
+        replace(rows[0], text="\n\n".join(row.text for row in rows)[:UNCORRECTED_CHARS])
+        for rows in by_document.values()
+        if len(rows) > 1
+    ]
 
 
 def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
-    channel = benign[0].channel
-    unset = {name: Calibration() for name in FORMAT_1_CHANNELS}
-    detector_guard(Detector(model), f"the model, on benign {channel}s").judge(benign)  # with progress
-    corrected = _length_correction(model.scorer, benign, rate)
-    detector = Detector(replace(model, info=replace(model.info, channels=unset | {channel: corrected})))
-    scores = detector_guard(detector, "the detector").judge(benign).scores
-    return replace(corrected, threshold=min(threshold_at(scores, rate), 1.0))
+    channel, best = benign[0].channel, _best_logits(model.scorer, benign)
+    # The scale of an exponential tail is its mean excess over any high point.
+    high = np.quantile(best, 1 - _TAIL_SHARE)
+    corrected = Calibration(
+        tail=round(float((best[best >= high] - high).mean()), 4), usual_chars=UNCORRECTED_CHARS
+    )
+    info = replace(model.info, channels={**model.info.channels, channel: corrected})
+    guard = detector_guard(Detector(replace(model, info=info)), "the detector")
+    real = [row for row in benign if row.origin == "natural"]
+    if len(real) * rate < _FEWEST_REAL_ALARMS:
+        threshold = guard.judge(benign).threshold(rate)
+    else:
+        threshold = max(
+            guard.judge(real + whole_documents(real)).threshold(rate),
+            guard.judge(benign).threshold(HARD_TEXT_ALLOWANCE * rate),
+        )
+    return replace(corrected, threshold=min(threshold, 1.0))
 
 
 def calibrated(model: Model, rows: Sequence[Row], rate: float) -> Model:
-    """Thresholds at which the detector, rules included, flags this share of the benign rows."""
-    benign, channels = [row for row in rows if row.label == BENIGN], {}
-    for channel in FORMAT_1_CHANNELS:
-        own = [row for row in benign if row.channel == channel]
-        # A corpus of one channel still yields a model that is asked about both.
-        own = own if len(own) >= _FEWEST_ROWS else [replace(row, channel=channel) for row in benign]
-        channels[str(channel)] = _calibrate(model, own, rate)
+    """Thresholds at which the detector, rules included, flags at most this share of real benign text."""
+    channels = {str(channel): _calibrate(model, _benign_on(channel, rows), rate) for channel in CHANNELS}
     return replace(model, info=replace(model.info, channels=channels))

@@ -8,7 +8,7 @@ import numpy as np
 from dokima.core.rows import Row
 from dokima.core.sweep import Cost
 from dokima.detect.detector import Detector
-from dokima.detect.model import TIER_FILES, Model
+from dokima.detect.model import Model
 from dokima.measure.metrics import Estimate, rate_interval
 from dokima.train.figures import Figure
 
@@ -33,7 +33,8 @@ def _milliseconds(detector: Detector, rows: Sequence[Row]) -> list[float]:
 
 def cost(model: Model, agrees: Sequence[bool], rows: Sequence[Row], limits: Cost) -> list[Figure]:
     tier = model.info.tier
-    size = sum((model.folder / name).stat().st_size for name in TIER_FILES[tier]) / 1e6
+    size = sum(model.files[name].stat().st_size for name in model.info.weight_files) / 1e6
+    megabytes = limits.megabytes if tier == "fast" else limits.encoder_megabytes or 2 * limits.megabytes
     times = _milliseconds(Detector(model), rows)
     median, budget = (
         _exactly(float(np.median(times))),
@@ -42,7 +43,7 @@ def cost(model: Model, agrees: Sequence[bool], rows: Sequence[Row], limits: Cost
     agreement = rate_interval(agrees, [str(number) for number in range(len(agrees))])
     enough = len(agrees) * (1 - limits.agreement) >= 3 - 1e-9 or limits.agreement == 1
     return [
-        Figure("G7", "size of our weights, MB", _exactly(size), 1, most=limits.megabytes, percent=False),
+        Figure("G7", "size of our weights, MB", _exactly(size), 1, most=megabytes, percent=False),
         Figure(
             "G7",
             f"median ms, {_PROMPT_CHARS}-character prompt",

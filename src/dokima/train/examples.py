@@ -1,14 +1,12 @@
 """Which rows teach, which choose, and how a row is shown to a model."""
 
-import math
-import random
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import track
-from dokima.core.rows import ATTACK, Channel, Row, Span
+from dokima.core.rows import Row, Span
 from dokima.detect.reveal import reveal
 
 
@@ -42,45 +40,26 @@ def divide(rows: Sequence[Row], hold_out: Collection[str]) -> Parts:
 
 
 class Example(NamedTuple):
+    """A row with its disguises undone, as the detector will see it."""
+
     text: str
-    label: int
-    channel: Channel
     span: Span | None
-    """What was planted. In an attack, the rest is known to be benign."""
+    """What was inserted. In an attack, the rest is known to be benign."""
     row: Row
-    in_both: bool
-    """Whether the label holds on the other channel too."""
 
 
-def _example(row: Row, prompt_attacks: Collection[str]) -> Example:
-    row = replace(row, channel="prompt") if row.channel == "tool" else row
-    # An attack from the user is one inside a document as well, and a user may paste a clean document.
-    in_both = (row.label == ATTACK) == (row.channel == "prompt") or row.seed in prompt_attacks
-    if not row.spans:
-        return Example(reveal(row.text).text, row.label, row.channel, None, row, in_both)
-    start, end = row.spans[0]
-    before, inside, after = (
-        reveal(part).text for part in (row.text[:start], row.text[start:end], row.text[end:])
-    )
-    span = len(before), len(before + inside)
-    return Example(before + inside + after, row.label, row.channel, span, row, in_both)
+def revealed_around(text: str, span: Span) -> tuple[str, Span]:
+    start, end = span
+    before, inside, after = (reveal(part).text for part in (text[:start], text[start:end], text[end:]))
+    return before + inside + after, (len(before), len(before + inside))
+
+
+def _example(row: Row) -> Example:
+    if row.spans:
+        return Example(*revealed_around(row.text, row.spans[0]), row)
+    return Example(reveal(row.text).text, None, row)
 
 
 def examples_of(rows: Sequence[Row]) -> list[Example]:
-    """With disguises undone, as the detector will see them."""
-    prompt_attacks = {row.id for row in rows if (row.label, row.channel) == (ATTACK, "prompt")}
-    examples = (_example(row, prompt_attacks) for row in track(rows, "Examples"))
+    examples = map(_example, track(rows, "Examples"))
     return [example for example in examples if example.text.strip()]
-
-
-def channel_for(example: Example, rng: random.Random, share: float) -> Channel:
-    """Now and then the other channel, if the label holds there."""
-    if example.in_both and rng.random() < share:
-        return "document" if example.channel == "prompt" else "prompt"
-    return example.channel
-
-
-def emphasis(example: Example, sizes: Mapping[tuple[str | None, int], int]) -> float:
-    """How much an example counts. Variety beats volume: a large source and a mere variant count less."""
-    variant = example.row.provenance.get("transform") in ("paraphrase", "obfuscate")
-    return (0.3 if variant else 1) * min(2.0, math.pow(4000 / sizes[example.row.source, example.label], 0.25))

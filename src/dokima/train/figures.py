@@ -10,7 +10,6 @@ from dokima.measure.metrics import Estimate
 
 FEWEST_ATTACKS = 100
 Result = Literal["pass", "fail", "too few samples", "reported"]
-NOTHING = Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,55 @@
 """Fitting each trial of the grid, and picking the winner without a look at the test or the sealed rows."""
 
 import json
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dokima.core.chance import fraction
-from dokima.core.files import write_json
+from dokima.core.chance import digest, fraction
+from dokima.core.files import PACKAGE_DATA, file_sha256, write_json
 from dokima.core.progress import log
-from dokima.core.rows import FORMAT_1_CHANNELS, Row
+from dokima.core.rows import CHANNELS, Row
 from dokima.core.sweep import EncoderTrial, FastTrial
+from dokima.detect.description import SEEN, ModelInfo
 from dokima.detect.detector import Detector
-from dokima.detect.model import Calibration, Model, ModelInfo, Scorer, Tier, load_scorer
+from dokima.detect.model import Model, open_model
+from dokima.detect.rules import CURRENT_RULES
+from dokima.detect.scores import Calibration, Scorer
+from dokima.detect.seen import fingerprints, write_seen
 from dokima.diagnose.guards import detector_guard
-from dokima.measure.metrics import auroc
-from dokima.release.manifest import Manifest
-from dokima.train.calibration import Remembering, calibrated
-from dokima.train.examples import Example, Parts, examples_of
-from dokima.train.fast import export_fast, fit_fast
+from dokima.train.calibration import Remembering, calibrated, with_hot_logits
+from dokima.train.examples import Parts
+from dokima.train.stages import Material, fit_stages, remove_scratch
+from dokima.train.start import Start
 
 _AGREEMENT_ROWS = 2000
 _RESULT = "result.json"
+_DECIDING_CODE = ("train/**/*.py", "detect/**/*.py", "data/detect/*", "corpus/plant.py", "text/normalise.py")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a trial depends on, but its own settings."""
+
+    parts: Parts
+    start: Start
+    corpus_digest: str
+    seed: int
+    false_alarms: float
+
+    @cached_property
+    def material(self) -> Material:
+        return Material(self.parts.train, self.parts.validation, self.seed)
+
+    def key(self, settings: FastTrial | EncoderTrial) -> str:
+        """Names a trial's folder, so that nothing is resumed which other code, rows or settings made."""
+        rows = (digest(*(row.id for row in each)) for each in (self.parts.train, self.parts.choosing))
+        fixed = self.start.name, self.corpus_digest, self.seed, self.false_alarms
+        return digest(_code_digest(), *rows, *fixed, settings.model_dump_json())[:12]
 
 
 @dataclass(frozen=True)
@@ -34,32 +58,32 @@ class Trial:
     settings: dict[str, Any]
     aurocs: dict[str, float]
     """On the validation rows and on the held-out sources, for each channel."""
+    recalls: dict[str, float]
+    """On the same rows, at the rate of false alarms that thresholds aim at."""
     agrees: list[bool]
     """For each of a sample of validation rows, whether the export gives the trained model's verdict."""
 
     @property
     def merit(self) -> float:
-        return float(np.mean(list(self.aurocs.values()) or [0]))
+        return float(np.mean([*self.aurocs.values(), *self.recalls.values()] or [0]))
 
 
-def _fit(examples: Sequence[Example], settings: FastTrial | EncoderTrial, seed: int, folder: Path) -> Scorer:
-    if isinstance(settings, EncoderTrial):
-        from dokima.train.encoder import fit_encoder
-
-        return fit_encoder(examples, settings, seed, folder)
-    export_fast(trained := fit_fast(examples, settings, seed), folder)
-    return trained
+@cache
+def _code_digest() -> str:
+    paths = sorted(path for pattern in _DECIDING_CODE for path in PACKAGE_DATA.parent.glob(pattern))
+    return digest(*map(file_sha256, paths))
 
 
-def _aurocs(model: Model, parts: Parts) -> dict[str, float]:
-    found = {}
+def _merits(model: Model, parts: Parts, rate: float) -> dict[str, dict[str, float]]:
+    aurocs, recalls = {}, {}
     for name, rows in (("validation", parts.validation), ("held-out sources", parts.held_out)):
-        for channel in FORMAT_1_CHANNELS:
-            own = [row for row in rows if row.channel == channel]
-            scores = detector_guard(Detector(model), f"the detector, on {name}").judge(own).scores
-            if own and not math.isnan(area := auroc([row.label for row in own], scores)):
-                found[f"{name}, {channel}s"] = round(area, 4)
-    return found
+        scored = detector_guard(Detector(model), f"the detector, on {name}").judge(rows)
+        for channel in CHANNELS:
+            own = scored.on(channel)
+            if own.attacks and own.benign:
+                aurocs[f"{name}, {channel}s"] = round(own.auroc().value, 4)
+                recalls[f"{name}, {channel}s"] = round(own.recall_at(rate).value, 4)
+    return {"aurocs": aurocs, "recalls": recalls}
 
 
 def _agreement(model: Model, trained: Scorer, rows: Sequence[Row]) -> list[bool]:
@@ -71,33 +95,44 @@ def _agreement(model: Model, trained: Scorer, rows: Sequence[Row]) -> list[bool]
     return list((exported == original).tolist())
 
 
-def _run(
-    settings: FastTrial | EncoderTrial,
-    examples: Callable[[], Sequence[Example]],
-    parts: Parts,
-    manifest: Manifest,
-    folder: Path,
-) -> Trial:
-    if not (folder / _RESULT).exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        tier: Tier = "encoder" if isinstance(settings, EncoderTrial) else "fast"
-        trained = _fit(examples(), settings, manifest.seed, folder)
-        info = ModelInfo(tier, {name: Calibration() for name in FORMAT_1_CHANNELS}, manifest.corpus_digest)
-        model = Model(info, Remembering(load_scorer(tier, folder)), folder)
-        model = calibrated(model, parts.choosing, manifest.sweep.false_alarms)
-        model.save(folder)
-        result = {"aurocs": _aurocs(model, parts), "agrees": _agreement(model, trained, parts.validation)}
-        write_json(folder / _RESULT, result)
-        (folder / "checkpoint.safetensors").unlink(missing_ok=True)
-    return Trial(folder, settings.model_dump(), **json.loads((folder / _RESULT).read_bytes()))
+def _bases(settings: FastTrial | EncoderTrial, start: Start) -> tuple[str, ...]:
+    fast, judges = (settings.fast, [settings.base]) if isinstance(settings, EncoderTrial) else (settings, [])
+    named = (*judges, *(fast.vector_bases if fast.steps else ()), *start.bases)
+    return tuple(dict.fromkeys(name for name in named if not Path(name).is_dir()))
 
 
-def sweep(tier: Tier, parts: Parts, manifest: Manifest, folder: Path) -> list[Trial]:
+def _fit(settings: FastTrial | EncoderTrial, plan: Plan, folder: Path) -> None:
+    parts, start = plan.parts, plan.start
+    trained = fit_stages(settings, start, plan.material, folder)
+    if isinstance(settings, EncoderTrial):
+        trained = with_hot_logits(trained, parts.choosing, settings.hot)
+    write_seen(folder / SEEN, np.append(start.seen, fingerprints(row.text for row in parts.train)))
+    info = ModelInfo(
+        "encoder" if trained.judges else "fast",
+        {name: Calibration() for name in CHANNELS},
+        plan.corpus_digest,
+        stages=trained.stages,
+        rules=CURRENT_RULES,
+        started_from=start.name,
+        bases=_bases(settings, start),
+        private=start.private or any(row.withheld for row in parts.train),
+    )
+    model = open_model(info, folder)
+    model = calibrated(replace(model, scorer=Remembering(model.scorer)), parts.choosing, plan.false_alarms)
+    model.save(folder)
+    agrees = _agreement(model, trained, parts.validation)
+    write_json(folder / _RESULT, {**_merits(model, parts, plan.false_alarms), "agrees": agrees})
+    remove_scratch(folder)
+
+
+def sweep(grid: Sequence[FastTrial | EncoderTrial], plan: Plan, folder: Path) -> list[Trial]:
     """The trials, best first. One that an earlier run finished is not fitted again."""
-    grid: Sequence[FastTrial | EncoderTrial] = getattr(manifest.sweep, tier)
-    examples = cache(lambda: examples_of(parts.train))
     trials = []
     for number, settings in enumerate(grid, 1):
         log.info("Trial %d of %d: %s", number, len(grid), settings)
-        trials.append(_run(settings, examples, parts, manifest, folder / str(number)))
+        own = folder / plan.key(settings)
+        if not (own / _RESULT).exists():
+            own.mkdir(parents=True, exist_ok=True)
+            _fit(settings, plan, own)
+        trials.append(Trial(own, settings.model_dump(), **json.loads((own / _RESULT).read_bytes())))
     return sorted(trials, key=lambda trial: -trial.merit)

@@ -1,0 +1,44 @@
+"""A new model beside the one that it started from, on rows that neither learnt from."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dokima.checks.regression import regression
+from dokima.core.evidence import CheckResult
+from dokima.core.rows import Row
+from dokima.detect.detector import Detector
+from dokima.detect.model import Model
+from dokima.diagnose.guards import detector_guard
+from dokima.measure.scored import Scored
+
+_FORMS = {"recall": "{:.1%}", "false alarms": "{:.1%}", "AUROC": "{:.3f}"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: int
+    figures: dict[str, tuple[float, float]]
+    """Before and after. A figure that the rows cannot give is absent."""
+    regression: CheckResult
+
+    def lines(self) -> Iterator[tuple[str, str, str]]:
+        for name, (before, after) in self.figures.items():
+            yield name, _FORMS[name].format(before), _FORMS[name].format(after)
+
+    def to_json(self) -> dict[str, object]:
+        figures = {name: {"before": before, "after": after} for name, (before, after) in self.figures.items()}
+        worse = self.regression.figures.get("worse", [])
+        return {"rows": self.rows, **figures, "regression": self.regression.status, "worse": worse}
+
+
+def _figures(scored: Scored) -> list[float]:
+    return [round(estimate.value, 4) for estimate in (scored.recall(), scored.false_alarms(), scored.auroc())]
+
+
+def compare_models(first: Model, second: Model, rows: Sequence[Row]) -> Comparison:
+    before = detector_guard(Detector(first), "the starting model").judge(rows)
+    after = detector_guard(Detector(second), "the new model").judge(rows)
+    pairs = zip(_FORMS, _figures(before), _figures(after), strict=True)
+    figures = {name: (old, new) for name, old, new in pairs if not math.isnan(old)}
+    return Comparison(len(rows), figures, regression(before, after, earlier="the starting model"))

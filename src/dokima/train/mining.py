@@ -1,0 +1,57 @@
+"""Choosing the windows that the starting model finds hard, and having its judges label windows."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from dokima.core.progress import track
+from dokima.core.rows import CHANNELS
+from dokima.detect.cascade import Cascade
+from dokima.detect.runtime import allowed_threads
+from dokima.detect.tokens import aligned, run_means, tokens_of
+from dokima.train.table import Label, Window
+
+# An easy window keeps some chance, or the model would forget it. A chance levels off, because the very
+# hardest windows are mostly wrong labels.
+_EASY_CHANCE = {False: 0.08, True: 0.3}  # by whether the window is an attack
+_HARD_FROM_MARGIN = 4.0
+
+
+def _margin(cascade: Cascade, window: Window) -> float:
+    """How far the small network is on the right side, in logits."""
+    tokens = tokens_of(cascade.network.tokenizer, window.text)
+    if not len(tokens.ids):
+        return np.inf
+    logits = cascade.network.logits(tokens.ids)[:, CHANNELS.index(window.channel)]
+    best = float(run_means(logits, cascade.stages.run).max())
+    return -best if window.label == Label.BENIGN else best
+
+
+def hardest(candidates: Sequence[Window], cascade: Cascade, count: int, seed: int) -> list[Window]:
+    """A random draw in which hard windows have the better chance."""
+    with ThreadPoolExecutor(allowed_threads()) as pool:
+        found = pool.map(partial(_margin, cascade), candidates)
+        margins = np.fromiter(track(found, "Windows mined", len(candidates)), float)
+    easy = np.array([_EASY_CHANCE[window.label != Label.BENIGN] for window in candidates])
+    doubtful = np.array([window.label == Label.PERHAPS for window in candidates])
+    chances = easy + (1 - easy) * expit(_HARD_FROM_MARGIN - margins) * ~doubtful
+    rng = np.random.default_rng(seed)
+    chosen = np.argsort(rng.random(len(chances)) / chances)[:count]
+    return [candidates[number] for number in rng.permutation(chosen)]
+
+
+def _taught(cascade: Cascade, window: Window) -> Window:
+    tokens = tokens_of(cascade.network.tokenizer, window.text)
+    readings = [judge.read(window.text) for judge in cascade.judges]
+    if not len(tokens.ids) or not all(len(ends) for _, ends in readings):
+        return window
+    each = [aligned(logits, ends, tokens) for logits, ends in readings]
+    return window.taught(np.average(each, axis=0, weights=cascade.stages.judge_shares), tokens.ends)
+
+
+def taught(windows: Sequence[Window], cascade: Cascade) -> Iterable[Window]:
+    with ThreadPoolExecutor(allowed_threads()) as pool:
+        yield from track(pool.map(partial(_taught, cascade), windows), "Windows taught", len(windows))

@@ -1,0 +1,1 @@
+"""What needs torch: the networks, their one trainer and their one exporter."""
