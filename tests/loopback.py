@@ -35,9 +35,9 @@ def loopback(answer):
                     for name, value in dict(*more).items():
                         self.send_header(name, value)
                     self.end_headers()
-                    self.wfile.write(body)
+                    self.wfile.write(b"" if self.command == "HEAD" else body)
 
-        do_GET = do_POST = respond
+        do_GET = do_HEAD = do_POST = respond
 
         def log_message(self, *_):
             pass

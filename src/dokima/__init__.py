@@ -1,5 +1,6 @@
 """Corpora that cannot quietly lie, and a prompt-injection detector trained on them."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from dokima.flows.build import build as build
     from dokima.flows.calibrate import calibrate as calibrate
     from dokima.flows.evaluate import evaluate as evaluate
+    from dokima.flows.export import export as export
     from dokima.flows.relabel import relabel as relabel
     from dokima.flows.review import review as review
     from dokima.flows.scan import scan_files as scan_files
@@ -26,6 +28,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+# ONNX Runtime sends telemetry unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 # Loaded on first use, so that a scan does not pay for the corpus tools.
 _HOMES = {
     "build": "dokima.flows.build",
@@ -33,6 +38,7 @@ _HOMES = {
     "lock": "dokima.flows.blueprints",
     "translate": "dokima.flows.translate",
     "train_detector": "dokima.flows.train",
+    "export": "dokima.flows.export",
     "verify": "dokima.flows.verify",
     "DokimaError": "dokima.core.errors",
     "audit": "dokima.flows.audit",

@@ -14,6 +14,7 @@ from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
 from dokima.cli.calibrate import calibrate
 from dokima.cli.evaluate import evaluate
+from dokima.cli.export import export
 from dokima.cli.mcp import mcp
 from dokima.cli.review import relabel, review
 from dokima.cli.scan import scan
@@ -38,6 +39,7 @@ app.command()(init)
 app.command()(lock)
 app.command()(verify)
 app.command()(train)
+app.command()(export)
 app.command()(scan)
 app.command()(serve)
 app.command(context_settings={"allow_interspersed_args": False})(mcp)
