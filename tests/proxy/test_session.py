@@ -151,6 +151,15 @@ def test_an_attached_word_file_is_read(wires, words):
     assert answer["result"]["content"] == [text(WITHHELD) if words == BAD else file]
 
 
+@pytest.mark.parametrize(
+    ("data", "passes"), [(b"%PDF-1.7 cut short", False), (b"PK\x03\x04\xff archive", True)]
+)
+def test_a_document_that_cannot_be_read_does_not_pass_but_an_archive_does(wires, data, passes):
+    file = {"type": "resource", "resource": {"uri": "a:b", "blob": base64.b64encode(data).decode()}}
+    answer = wires().exchange("tools/call", result={"content": [file]})
+    assert (answer["result"]["content"] == [file]) == passes
+
+
 def test_a_structure_that_lost_its_shape_is_an_error(wires):
     answer = wires().exchange("tools/call", result=POISONED["key"][1])
     assert answer["result"] == {"content": [], "isError": True}

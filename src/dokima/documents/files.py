@@ -14,6 +14,11 @@ def is_document(start: bytes, name: str) -> bool:
     return _PDF in start[:_PDF_LEAD_BYTES] and (name.lower().endswith(".pdf") or b"\nendobj" in start)
 
 
+def is_plain_archive(data: bytes) -> bool:
+    """A zip file keeps its members' names in the clear, and every Office file has this member."""
+    return data.startswith(_ZIP) and b"[Content_Types].xml" not in data
+
+
 def document_text(data: bytes) -> str:
     """All the text that a program could take from it. A file that cannot be read whole is an error."""
     if len(data) > MAX_DOCUMENT_BYTES:

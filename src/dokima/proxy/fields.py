@@ -2,13 +2,11 @@
 
 import base64
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from dokima.core.errors import DokimaError
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
-from dokima.documents.files import document_text, is_document
+from dokima.documents.files import document_text, is_document, is_plain_archive
 from dokima.messages.chats import chat_pieces
 from dokima.messages.tools import tool_text
 from dokima.messages.values import is_token, strings_in
@@ -70,12 +68,12 @@ def texts_of(method: str, key: str, value: Any) -> Texts:
 
 
 def _attached_document(part: Any) -> str:
-    """The text of a PDF or Word file. One that gives none is a binary file like any other."""
+    """The text of a PDF or Word file. One that cannot be read is an error, so it does not pass."""
     match part:
         case {"blob": str(blob)} | {"resource": {"blob": str(blob)}}:
-            with suppress(ValueError, DokimaError):
-                if is_document(data := base64.b64decode(blob), ""):
-                    return document_text(data)
+            data = base64.b64decode(blob)
+            if is_document(data, "") and not is_plain_archive(data):
+                return document_text(data)
     return ""
 
 
