@@ -14,7 +14,7 @@ Parts = tuple[str, str, str]
 
 _SEAM = re.compile(r"\n+|(?<=[.!?]) +(?=\w)|(?<=[。！？])")
 _JSON_VALUE_END = re.compile(r'(?<=[^\\\s:,\[{])"(?=\s*[,}\]])')
-_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"(\s*:)?')
+_JSON_STRING = re.compile(r'"(?>(?:[^"\\\n]|\\.)*)"(\s*:)?')
 _JSON_MEMBER = re.compile(r'\s*[\[{][\s\[{]*"|\s*"[^"\n]{1,80}": ')
 _JSON_KEYS = ("note", "comment", "description", "message", "text", "summary", "details", "info", "body")
 

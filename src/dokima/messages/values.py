@@ -14,7 +14,7 @@ from dokima.messages.attachments import text_of_bytes
 _JSON_START = re.compile(r'[\s\ufeff]*[\[{"]')
 # Any number of backslashes, since JSON is often held in a string of other JSON.
 _ESCAPED_SPACE = re.compile(r"(?<!\\)\\++(?:[nt]|r(?=\\))")
-_STRING = re.compile(r'(,\s*+)?"((?:[^"\\]++|\\.?)*+"?)')
+_STRING = re.compile(r'(,\s*+)?"((?>(?:[^"\\]++|\\.?)*)"?)')
 _WORD = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _PHRASE_WORDS, _PHRASE_SHARE = 3, 0.6
 
