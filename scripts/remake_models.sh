@@ -1,16 +1,30 @@
 #!/usr/bin/env bash
 # Remake the shipped weights and their model cards from the full corpus. It needs the `dev` extra.
-# Arguments, such as --mirror DIR, go to the build. Run it again to resume.
+# Arguments, such as --mirror DIR, go to the build. Run it again to resume. Each run is a look at the sealed
+# rows for each tier: say in CHANGED what was changed since the last.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-[ -d releases/full ] || dokima build full "$@"
-for tier in ${TIERS:-fast encoder}; do
-  run=runs/$tier shipped=src/dokima/data/models/$tier
+round() {
+  dokima train releases/full --grid "scripts/rounds/$1.toml" --out "runs/$1" "${@:2}"
+}
+
+look() {
   # Status 1 means that a gate was not passed. The card says which, and is published all the same.
-  dokima train releases/full --tier "$tier" --out "$run" --ledger docs/models/ledger.jsonl \
-    --compare examples/zn_rules.py:judge || [ $? -eq 1 ]
-  python -c 'import sys, pathlib, dokima; dokima.Detector(sys.argv[1]).model.save(pathlib.Path(sys.argv[2]))' \
-    "$run" "$shipped"
-  cp "$run/README.md" "docs/models/$tier.md"
-done
+  round "$@" --ledger docs/models/ledger.jsonl --changed "${CHANGED:-}" --compare examples/defender.py:judge ||
+    [ $? -eq 1 ]
+}
+
+[ -d releases/full ] || dokima build full "$@"
+round 1-screen --from none --no-look
+round 2-judge --tier encoder --from runs/1-screen --no-look
+look 3-fast --from runs/2-judge
+look 4-encoder --tier encoder --from runs/3-fast --from runs/2-judge
+
+models=src/dokima/data/models
+rm -rf $models
+mkdir -p $models/fast $models/encoder
+cp runs/3-fast/{model.json,network.onnx,tokenizer.json,linear.safetensors,seen.safetensors} $models/fast
+cp runs/4-encoder/{model.json,judge*} $models/encoder # it takes the other files from fast
+cp runs/3-fast/README.md docs/models/fast.md
+cp runs/4-encoder/README.md docs/models/encoder.md
