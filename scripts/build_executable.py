@@ -9,11 +9,12 @@ from pathlib import Path
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import PACKAGE_DATA, replacing
 
-DATA = ("detect/*", "text/*.toml", "models/fast/*")
+DATA = ("detect/*", "text/*.toml", "audit/columns.toml", "message_forms.toml", "models/fast/*")
 LEFT_OUT = (
-    *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "tables", "train")),
+    *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "train")),
     *("numba", "pyarrow", "scipy", "sklearn", "pandas", "py3langid", "httpx", "huggingface_hub", "jinja2"),
     *("onnx", "torch", "transformers", "dask", "distributed", "boto3"),
+    *("dokima.proxy", "dokima.adapters", "dokima.labelling", "mcp", "openpyxl", "phonenumbers", "stdnum"),
     # Imported by libraries only if they happen to be installed.
     *("mypy", "pytest", "hypothesis", "setuptools", "aiohttp", "twisted", "tkinter", "yaml", "PIL", "pip"),
 )

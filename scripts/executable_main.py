@@ -19,8 +19,8 @@ if __name__ == "__main__":
     )
     words = [part for word in sys.argv for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     given = {*words, *map(" ".join, pairwise(words))}
-    for option, extra in (("--model encoder", "encoder"), ("--scheduler", "dask")):
+    for option, extra in (("--model encoder", "[encoder]"), ("--scheduler", "[dask]"), ("--table", "")):
         if option in given:
-            warn(f'error: {option} is not in this file. In a clone of dokima, run: pip install ".[{extra}]"')
+            warn(f'error: {option} is not in this file. In a clone of dokima, run: pip install ".{extra}"')
             sys.exit(2)
     main()
