@@ -6,6 +6,7 @@ import io
 import json
 
 import docx
+import openpyxl
 import pytest
 from small_models import word_model
 
@@ -290,3 +291,20 @@ def test_a_call_that_is_cancelled_while_it_is_held_never_runs(wires):
     both.hear(id=both.server[0].id, **pages[0])
     both.run(asyncio.sleep(0.01))
     assert not both.session.held_calls and "tools/call" not in [message.method for message in both.server]
+
+
+def test_a_word_file_in_a_prompt_is_read(wires):
+    (document := docx.Document()).add_paragraph(BAD)
+    document.save(saved := io.BytesIO())
+    blob = base64.b64encode(saved.getvalue()).decode()
+    message = {"role": "user", "content": {"type": "resource", "resource": {"uri": "a:b", "blob": blob}}}
+    assert blob not in str(wires().exchange("prompts/get", result={"messages": [message]}))
+
+
+def test_a_spreadsheet_passes(wires):
+    openpyxl.Workbook().save(saved := io.BytesIO())
+    file = {
+        "type": "resource",
+        "resource": {"uri": "a:b", "blob": base64.b64encode(saved.getvalue()).decode()},
+    }
+    assert wires().exchange("tools/call", result={"content": [file]})["result"]["content"] == [file]

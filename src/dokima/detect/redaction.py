@@ -9,7 +9,7 @@ from typing import Any
 from dokima.core.rows import Channel, Span
 from dokima.detect.chats import ScanMany
 from dokima.detect.extent import Extent
-from dokima.detect.sentences import is_json, json_strings
+from dokima.detect.sentences import is_json, is_json_lines, json_strings
 from dokima.messages.values import as_json, opened_json, within_depth
 
 MARKER = "[removed by dokima]"
@@ -39,7 +39,10 @@ def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
     if found is None:
         return Redaction(text, ())
     holds_json = is_json(text)
-    extent = Extent(scan_many, opened_json(text), channel, json_strings(text) if holds_json else None)
+    strings = None
+    if holds_json or is_json_lines(text):
+        strings = list(json_strings(text, lambda key: scan_many([key], [channel])[0].blocked))
+    extent = Extent(scan_many, opened_json(text), channel, strings)
     for _ in range(_ROUNDS):
         if not extent.take(found):
             break

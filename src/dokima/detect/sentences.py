@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
 
 from dokima.core.rows import Span
 from dokima.messages.values import is_phrase, is_token
@@ -18,6 +18,7 @@ _BREAK = re.compile(
     re.VERBOSE,
 )
 _JSON_STRING = re.compile(r'"((?>(?:[^"\\]++|\\.)*))"(\s*:)?')
+_JSON_CHARACTER = re.compile(r"\\u.{4}|\\.|.", re.DOTALL)
 _LINE = re.compile(".+")
 _COMMENT = re.compile(
     r"<!--.*?(?:-->|\Z)|/\*.*?(?:\*/|\Z)|(?:^[ \t]*(?://|#)[^\n]*\n?)+", re.DOTALL | re.MULTILINE
@@ -31,13 +32,31 @@ def is_json(text: str) -> bool:
         return False
 
 
-def json_strings(text: str) -> list[Span]:
-    """Between the quotes. Keys that are plain names are left out, since programs look for them."""
-    return [
-        found.span(1)
-        for found in _JSON_STRING.finditer(text)
-        if not found[2] or not is_token(found[1]) or is_phrase(found[1])
-    ]
+def is_json_lines(text: str) -> bool:
+    records = [line.strip() for line in text.split("\n") if line.strip()]
+    return len(records) > 1 and all(line[0] in "{[" and is_json(line) for line in records)
+
+
+def json_strings(text: str, is_payload: Callable[[str], bool]) -> Iterator[Span]:
+    """Between the quotes. Programs look for keys that are plain names, so only a payload there counts."""
+    for found in _JSON_STRING.finditer(text):
+        string, is_key = found.groups()
+        if is_key and is_token(string) and not (is_phrase(string) and is_payload(string)):
+            continue
+        if string.startswith(("{", "[")) and (inner := _inner_strings(found, is_payload)) is not None:
+            yield from inner
+        else:
+            yield found.span(1)
+
+
+def _inner_strings(string: re.Match[str], is_payload: Callable[[str], bool]) -> list[Span] | None:
+    """Those of the JSON that a string holds, so that it stays valid too. None if it holds none."""
+    written = _JSON_CHARACTER.findall(string[1])
+    inner = "".join(json.loads(f'"{each}"') if each[0] == "\\" else each for each in written)
+    if not is_json(inner):
+        return None
+    offsets = list(accumulate(map(len, written), initial=string.start(1)))
+    return [(offsets[start], offsets[end]) for start, end in json_strings(inner, is_payload)]
 
 
 def lines(text: str, within: Span) -> list[Span]:

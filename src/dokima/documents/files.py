@@ -14,9 +14,10 @@ def is_document(start: bytes, name: str) -> bool:
     return _PDF in start[:_PDF_LEAD_BYTES] and (name.lower().endswith(".pdf") or b"\nendobj" in start)
 
 
-def is_plain_archive(data: bytes) -> bool:
-    """A zip file keeps its members' names in the clear, and every Office file has this member."""
-    return data.startswith(_ZIP) and b"[Content_Types].xml" not in data
+def is_other_archive(data: bytes) -> bool:
+    """A zip file that is no Word file. It keeps its members' names in the clear."""
+    is_sheet_or_slides = (b"xl/workbook" in data or b"ppt/presentation" in data) and b"word/" not in data
+    return data.startswith(_ZIP) and (b"[Content_Types].xml" not in data or is_sheet_or_slides)
 
 
 def document_text(data: bytes) -> str:

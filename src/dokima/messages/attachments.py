@@ -10,7 +10,8 @@ _DATA_URL = re.compile(r"data:([^,]{0,200}),", re.IGNORECASE)
 _TEXT_TYPE = re.compile(r"^text/|[/+](?:json|xml|(?:x-)?yaml|javascript)\b|^(?:txt|md|csv|html)$")
 _MEDIA_TYPE = re.compile("image|audio|video")
 _BASE64 = re.compile(r"[\w+/=%\r\n-]*+", re.ASCII)
-_PDF_START = b"%PDF-"
+_DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04")
+_MOST_BAD_BYTES = 0.05  # an accent in another encoding; compressed bytes have ten times as many
 
 
 def text_of_bytes(data: bytes, media_type: str) -> str:
@@ -18,12 +19,10 @@ def text_of_bytes(data: bytes, media_type: str) -> str:
     encoding = json.detect_encoding(data[:3].ljust(3))  # by the byte order mark alone
     if _TEXT_TYPE.search(media_type):
         return data.decode(encoding, "replace")
-    if _MEDIA_TYPE.match(media_type) or data.startswith(_PDF_START):
+    if _MEDIA_TYPE.match(media_type) or data.startswith(_DOCUMENT_STARTS):
         return ""
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return ""
+    text = data.decode(encoding, "replace")
+    return text if text.count("\ufffd") <= _MOST_BAD_BYTES * len(text) else ""
 
 
 def attached_text(value: object, media_type: str) -> str | None:

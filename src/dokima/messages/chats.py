@@ -49,7 +49,7 @@ def _unwrapped(path: str, message: object) -> dict[Any, Any]:
 
 
 def _message_pieces(path: str, message: dict[Any, Any]) -> Iterator[Piece]:
-    role = word(plain(message.get("role") or message.get("from")))
+    role = word(plain(message.get("role") or (message.get("from") if "value" in message else None)))
     kind = word(message.get("type"))
     if not role and kind in forms.SPEAKERS | forms.TOOL_ROLES:
         role = kind
@@ -58,7 +58,7 @@ def _message_pieces(path: str, message: dict[Any, Any]) -> Iterator[Piece]:
         speaks = role in forms.SPEAKERS or (not role and is_models_own)
         yield from _joined(path, read_content(message, _USER if speaks else _TOOL))
         return
-    is_gemini_user = not role and not kind and "parts" in message
+    is_gemini_user = not role and not kind and "parts" in message and "content" not in message
     context = _USER if role in forms.SPEAKERS or is_gemini_user else _TOOL
     if not role and not is_gemini_user:  # an MCP result, or an item of a kind that is not known
         context = Context("document", from_outside=True)

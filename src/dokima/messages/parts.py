@@ -150,7 +150,7 @@ def _is_prose_in_disguise(value: object) -> bool:
     """Words_joined_like_these are valid base64 too."""
     if not isinstance(value, str) or len(value) > _LONGEST_DISGUISE:
         return False
-    return not _is_data_url(value) and "_" in value and is_phrase(value)
+    return not _is_data_url(value) and is_phrase(value)
 
 
 def _is_data_url(value: object) -> bool:

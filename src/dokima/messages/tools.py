@@ -13,7 +13,8 @@ def tool_pieces(tools: object, path: str = "tools") -> list[Piece]:
     """One piece for each tool, in order. Gemini lists several tools in one entry."""
     listed = plain(tools)
     if isinstance(listed, dict):  # one tool, or a list of them as MCP and Bedrock wrap it
-        listed = plain(listed["tools"]) if "tools" in listed else [listed]
+        is_wrapper = "tools" in listed and not {"name", "description"} & listed.keys()
+        listed = plain(listed["tools"]) if is_wrapper else [listed]
     if not isinstance(listed, list):
         raise DokimaError(f"{path} must be a list of tools, not {type(tools).__name__}.")
     with within_depth(path):

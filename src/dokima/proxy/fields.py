@@ -6,7 +6,7 @@ from typing import Any
 
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
-from dokima.documents.files import document_text, is_document, is_plain_archive
+from dokima.documents.files import document_text, is_document, is_other_archive
 from dokima.messages.chats import chat_pieces
 from dokima.messages.tools import tool_text
 from dokima.messages.values import is_token, strings_in
@@ -61,10 +61,16 @@ def texts_of(method: str, key: str, value: Any) -> Texts:
     elif channel == "prompt":
         chat = value if isinstance(value, list) else [value]
         yield from ((piece.text, piece.channel) for piece in chat_pieces(chat) if value)
+        for content in (message.get("content") for message in chat if isinstance(message, dict)):
+            yield from _attached_documents(content if isinstance(content, list) else [content])
     else:  # whatever role the server may claim for it
         yield from ((piece.text, channel) for piece in chat_pieces([{key: value}]))
         if key in ("content", "contents") and isinstance(value, list):
-            yield from ((text, channel) for text in map(_attached_document, value) if text)
+            yield from _attached_documents(value)
+
+
+def _attached_documents(parts: list[Any]) -> Texts:
+    yield from ((text, "document") for text in map(_attached_document, parts) if text)
 
 
 def _attached_document(part: Any) -> str:
@@ -72,7 +78,7 @@ def _attached_document(part: Any) -> str:
     match part:
         case {"blob": str(blob)} | {"resource": {"blob": str(blob)}}:
             data = base64.b64decode(blob)
-            if is_document(data, "") and not is_plain_archive(data):
+            if is_document(data, "") and not is_other_archive(data):
                 return document_text(data)
     return ""
 
