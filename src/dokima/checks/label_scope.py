@@ -19,6 +19,7 @@ _CHARS_PER_CLASS, _ROW_COST, _LONG_ROW = 1_500_000, 100, 20_000
 # Only clear opinions count: odds of an attack this many times under or over those at the threshold.
 # Injections that the detector merely misses often lie 100 times under; harmful requests lie further down.
 _ORDINARY, _PAYLOAD = 1000, 30
+_LISTED = 500  # once a source is named, somewhat less clear rows of it are worth reading too
 _FEWEST_ROWS = 10
 # The share of ordinary-looking attacks that names a source or a family, and then whatever is left.
 _LEVELS = (("source", 0.3), ("family", 0.3), (None, 0.15))
@@ -89,10 +90,14 @@ def _unlike_injections(attacks: Sequence[Opinion]) -> Iterator[Finding]:
         for opinion in attacks:
             parts[getattr(opinion.row, trait) if trait else "rest"].append(opinion)
         for name, part in sorted(parts.items(), key=lambda item: (-_ordinary_share(item[1]), item[0] or "")):
-            ordinary = sorted(filter(_is_ordinary, part), key=lambda opinion: opinion.verdict.score)
-            if name and len(ordinary) >= _FEWEST_ROWS and (share := _ordinary_share(part)) >= limit:
+            if (
+                name
+                and sum(map(_is_ordinary, part)) >= _FEWEST_ROWS
+                and (share := _ordinary_share(part)) >= limit
+            ):
                 where = f"the attacks in {trait} {name}" if trait else f"the {other}attacks"
-                ids = tuple(opinion.row.id for opinion in ordinary)
+                coldest_first = sorted(part, key=lambda opinion: opinion.verdict.score)
+                ids = tuple(opinion.row.id for opinion in coldest_first if _is_ordinary(opinion, _LISTED))
                 yield Finding(ids, f"{share:.0%} of {where} do not look like injections")
                 del parts[name]
                 other = "other "
@@ -107,8 +112,8 @@ def _payloads(benign: Sequence[Opinion]) -> Iterator[Finding]:
             yield Finding((row.id,), f"labelled benign, but seems to hold a payload{where} ({why})")
 
 
-def _is_ordinary(opinion: Opinion) -> bool:
-    return opinion.verdict.score < _shifted(opinion.verdict.threshold, 1 / _ORDINARY)
+def _is_ordinary(opinion: Opinion, times_under: float = _ORDINARY) -> bool:
+    return opinion.verdict.score < _shifted(opinion.verdict.threshold, 1 / times_under)
 
 
 def _ordinary_share(opinions: Sequence[Opinion]) -> float:
