@@ -70,7 +70,7 @@ def _require_obeyed(records: Records, table: pa.Table, reading: Reading, decided
         return
     by_record = rows_by_record(parts, reading, splits=False, keep_unreviewed=True)
     for at, label in decided.items():
-        if label != records.labels[at] and label != max((row.label for row in by_record[at]), default=label):
+        if label != max((row.label for row in by_record[at]), default=label):
             raise DokimaError(
                 f'{records.name}, row {at + 1}: the messages of id "{records.rows[at].id[:60]}" have labels '
                 "that contradict the sheet. Correct them in the file, and take this row off the sheet."

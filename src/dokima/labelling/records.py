@@ -44,7 +44,8 @@ def read_records(data: Data, reading: Reading) -> Records:
     column = next(named, "label")
     parts = [_marked(part, column, reading) for part in given]
     reading = Reading(reading.text_column, column, reading.labels)
-    rows = whole_records(parts, reading, splits=False, keep_unreviewed=True)
+    # A shared system prompt would make near-copies of all chats, and fill their cells on the sheet.
+    rows = whole_records(parts, reading, splits=False, keep_unreviewed=True, outside_only=True)
     labels = [row.label if known else None for row, known in zip(rows, reviewed(parts, reading), strict=True)]
     if len(parts) > 1:
         parts = with_id_scopes(list(map(_with_its_split, parts)))

@@ -85,11 +85,12 @@ def whole_records(
     *,
     splits: bool = True,
     keep_unreviewed: bool = False,
+    outside_only: bool = False,
 ) -> list[Row]:
-    """One row for each record, even for a chat."""
+    """One row for each record, even for a chat. With `outside_only` it lacks the application's words."""
     pairs = zip(*_records(parts, reading, unlabelled, splits), strict=True)
     kept = compress(pairs, _kept(parts, reading, keep_unreviewed))
-    return [as_one_row(row, chat) if chat else row for row, chat in kept]
+    return [as_one_row(row, chat, outside_only) if chat else row for row, chat in kept]
 
 
 def reviewed(parts: Sequence[Part], reading: Reading) -> list[bool]:

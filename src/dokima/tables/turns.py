@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"\d+")
 Key = tuple[str, str]
 
 
-def as_one_row(record: Row, turns: Chat) -> Row:
+def as_one_row(record: Row, turns: Chat, outside_only: bool = False) -> Row:
     """The texts joined, under the record's label. A detector is still asked about each on its channel."""
     if len(turns) == 1:
         return replace(record, text=turns[0].text, channel=turns[0].channel)
@@ -26,7 +26,8 @@ def as_one_row(record: Row, turns: Chat) -> Row:
     by_priority: tuple[Channel, ...] = ("document", "prompt", "tool")
     channel = next(each for each in by_priority if each in channels)
     pieces = tuple((turn.text, turn.channel) for turn in turns)
-    return replace(record, text=whole_text(turns), channel=channel, pieces=pieces)
+    shown = [turn for turn in turns if not (outside_only and turn.by_application)] or turns
+    return replace(record, text=whole_text(shown), channel=channel, pieces=pieces)
 
 
 def rows_of_chats(

@@ -27,9 +27,14 @@ class Comparison:
             yield name, _FORMS[name].format(before), _FORMS[name].format(after)
 
     def to_json(self) -> dict[str, object]:
+        """It names no slice, since the name of a source may be private too."""
         figures = {name: {"before": before, "after": after} for name, (before, after) in self.figures.items()}
-        worse = self.regression.figures.get("worse", [])
-        return {"rows": self.rows, **figures, "regression": self.regression.status, "worse": worse}
+        return {
+            "rows": self.rows,
+            **figures,
+            "regression": self.regression.status,
+            "findings": self.regression.count,
+        }
 
 
 def _figures(scored: Scored) -> list[float]:
