@@ -24,6 +24,7 @@ _TAIL_SHARE = 0.03
 _FEWEST_ROWS = 20
 _FEWEST_REAL_ALARMS = 3  # with fewer expected at the rate, real text cannot set a threshold
 _BATCH_ROWS = 256
+_ROUNDING = 1e-5  # the row that sets a threshold must not cross it where a processor rounds otherwise
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
             guard.judge(real + whole_documents(real)).threshold(rate),
             guard.judge(benign).threshold(HARD_TEXT_ALLOWANCE * rate),
         )
-    return replace(corrected, threshold=min(threshold, 1.0))
+    return replace(corrected, threshold=min(threshold + _ROUNDING, 1.0))
 
 
 def calibrated(model: Model, rows: Sequence[Row], rate: float) -> Model:
