@@ -120,7 +120,7 @@ def _copy_judge(files: Mapping[str, Path], number: int, folder: Path, new_number
 
 def fit_judge(trial: EncoderTrial, start: Start, material: Material, folder: Path) -> list[Judge]:
     """Beside the fast tier's files. Returns all the judges, this one last and as it was before export."""
-    from dokima.train.networks.judge import JudgeTagger, export_judge
+    from dokima.train.networks.judge import Encoder, JudgeTagger, export_judge
     from dokima.train.networks.trainer import Schedule, fit, frozen_type, seeded
 
     bases = start.judge_bases()
@@ -129,7 +129,7 @@ def fit_judge(trial: EncoderTrial, start: Start, material: Material, folder: Pat
         _copy_judge(start.files, number, folder, new_number)
     files = [folder / name for name in judge_files(len(others) + 1)]
     with seeded(material.seed):
-        tagger = JudgeTagger(trial, frozen_type())
+        tagger = JudgeTagger(Encoder(trial), trial, frozen_type())
     for earlier in bases.keys() - others:
         tagger.resume_from(start.files[judge_files(earlier)[-1]])
     if count := trial.steps * _JUDGE_BATCH * _BATCHES:
@@ -143,11 +143,8 @@ def fit_judge(trial: EncoderTrial, start: Start, material: Material, folder: Pat
         )
         schedule = Schedule(_JUDGE_BATCH, _BATCHES, trial.learning_rate, 0.0, Stages.run, material.seed)
         fit(tagger, windows, material.validation_windows, schedule, folder / "judge.checkpoint")
-    export_judge(tagger, trial, files)
-    exact = JudgeTagger(trial).eval()
-    exact.load_state_dict(tagger.learnt(), strict=False)
     kept = [load_judge(*(start.files[name] for name in judge_files(number))) for number in others]
-    return [*kept, exact.as_judge()]
+    return [*kept, export_judge(tagger, trial, files)]
 
 
 def fit_stages(trial: FastTrial | EncoderTrial, start: Start, material: Material, folder: Path) -> Cascade:

@@ -88,9 +88,11 @@ def _stored_name(name: str) -> str:
 
 
 class JudgeTagger(Tagger):
-    def __init__(self, trial: EncoderTrial, frozen: torch.dtype = torch.float32) -> None:
+    """Gives each linear layer of the encoder a low-rank difference, in place."""
+
+    def __init__(self, encoder: Encoder, trial: EncoderTrial, frozen: torch.dtype = torch.float32) -> None:
         super().__init__()
-        self.encoder = Encoder(trial)
+        self.encoder = encoder
         self.tokenizer = load_tokenizer(base_file(trial.base, pinned(trial.base, trial.revision), TOKENIZER))
         self.frame = self.tokenizer.encode("").ids
         for name, module in list(self.encoder.body.named_modules()):
@@ -138,10 +140,11 @@ def _keys_in_base(plain: Encoder, weights_file: Path) -> dict[str, str]:
     return found
 
 
-def export_judge(tagger: JudgeTagger, trial: EncoderTrial, files: Sequence[Path]) -> None:
-    """Only our difference is stored, and none of the base's weights."""
+def export_judge(tagger: JudgeTagger, trial: EncoderTrial, files: Sequence[Path]) -> Judge:
+    """Stores our difference, and none of the base's weights. Returns the judge as it was before export."""
     base_json, graph, difference = files
-    plain, revision = Encoder(trial), pinned(trial.base, trial.revision)
+    plain = Encoder(trial)  # the tagger's own base may have been rounded to bfloat16
+    revision = pinned(trial.base, trial.revision)
     export_graph(plain, graph, ["logits"], {}, weights=False)
     difference.write_bytes(
         save({_stored_name(n): value.detach().half() for n, value in tagger.learnt().items()})
@@ -152,3 +155,6 @@ def export_judge(tagger: JudgeTagger, trial: EncoderTrial, files: Sequence[Path]
         name=trial.base, revision=revision, sha256=hashes, tensors=_keys_in_base(plain, paths[WEIGHTS])
     )
     write_json(base_json, base.model_dump() | {"layers": trial.layers, "rank": trial.rank})
+    exact = JudgeTagger(plain, trial).eval()
+    exact.load_state_dict(tagger.learnt(), strict=False)
+    return exact.as_judge()
