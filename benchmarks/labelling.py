@@ -16,8 +16,8 @@ from pathlib import Path
 from harness import print_table
 from sklearn.metrics import cohen_kappa_score
 
-from dokima.core.chance import digest
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import digest
 
 OURS = ("authored", "contrast_sets")
 

@@ -17,7 +17,7 @@ import numpy as np
 from harness import DOKIMA, measure, print_table
 
 from dokima import Detector
-from dokima.core.chance import fraction
+from dokima.core.hashing import fraction
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS
 from dokima.diagnose.guards import detector_guard
 from dokima.release.folder import read_data

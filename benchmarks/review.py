@@ -24,7 +24,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import dokima
 from dokima.checks.label_noise import label_noise
 from dokima.checks.subject import Subject
-from dokima.checks.suspects import chances_wrong
+from dokima.checks.suspects import error_probabilities
 from dokima.core.rows import Row
 from dokima.labelling.opinions import neighbours_say
 from dokima.tables.rows import read_rows
@@ -40,7 +40,7 @@ def sheet(rows: list[Row], top: int) -> list[int]:
 def without_detector(rows: list[Row], top: int) -> list[int]:
     """The shipped detector has learnt from many public sources. This is what is left without it."""
     labels = np.array([row.label for row in rows])
-    return np.argsort(-chances_wrong([neighbours_say(rows, labels)], labels))[:top].tolist()
+    return np.argsort(-error_probabilities([neighbours_say(rows, labels)], labels))[:top].tolist()
 
 
 def cleanlab(rows: list[Row], top: int) -> list[int]:

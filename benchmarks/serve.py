@@ -124,8 +124,8 @@ def serving(command, model):
 
 def usage(server):
     """CPU seconds and resident megabytes, workers included."""
-    family = [server, *server.children()]
-    return np.sum([(sum(each.cpu_times()[:2]), each.memory_info().rss / 1e6) for each in family], axis=0)
+    processes = [server, *server.children()]
+    return np.sum([(sum(each.cpu_times()[:2]), each.memory_info().rss / 1e6) for each in processes], axis=0)
 
 
 def main():

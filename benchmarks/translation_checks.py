@@ -11,8 +11,8 @@ from collections import Counter
 from pathlib import Path
 
 from dokima.core.blueprint import TRANSLATION_PROMPT
-from dokima.core.chance import digest
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import digest
 from dokima.corpus.scrub import scrub_text
 from dokima.corpus.translation.cache import read_cache
 from dokima.corpus.translation.calls import Reply, Request

@@ -11,7 +11,7 @@ from dokima.core.files import PACKAGE_DATA, replacing
 
 DATA = ("detect/*", "text/*.toml", "audit/columns.toml", "message_forms.toml", "models/fast/*")
 LEFT_OUT = (
-    *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "train")),
+    *(f"dokima.{name}" for name in ("checks", "corpus", "diagnose", "group", "release", "report", "train")),
     *("numba", "pyarrow", "scipy", "sklearn", "pandas", "py3langid", "httpx", "huggingface_hub", "jinja2"),
     *("onnx", "torch", "transformers", "dask", "distributed", "boto3"),
     *("dokima.proxy", "dokima.adapters", "dokima.labelling", "mcp", "openpyxl", "phonenumbers", "stdnum"),

@@ -42,10 +42,10 @@ def counted_words(release: Path) -> Counter[str]:
     texts = (row.text for row in rows if row.seed is None or row.provenance.get("transform") == "translate")
     counts = Counter(word for text in texts for word in set(WORD.findall(re.sub(r"\d", "0", text.lower()))))
     vocabulary = json.loads(base_file(TEACHER.base, TEACHER.revision, TOKENIZER).read_bytes())
-    for piece, log_chance in vocabulary["model"]["vocab"]:
+    for piece, log_probability in vocabulary["model"]["vocab"]:
         word = piece.lower().removeprefix("▁")
         if WORD.fullmatch(word) and (piece[0] == "▁" or "\u3040" <= word <= "\u9fff"):
-            counts[word] += math.exp(log_chance) * 2e6  # as if seen in two million words
+            counts[word] += math.exp(log_probability) * 2e6  # as if seen in two million words
     return Counter({word: count for word, count in sorted(counts.items()) if len(word) < 20})
 
 

@@ -4,6 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dokima.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from dokima.core.errors import DokimaError as DokimaError
     from dokima.detect.detector import Detector as Detector
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
     from dokima.flows.translate import translate as translate
     from dokima.flows.verify import verify as verify
     from dokima.serve.server import run_server as run_server
-
-__version__ = "0.1.0"
 
 # ONNX Runtime sends telemetry unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

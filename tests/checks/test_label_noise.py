@@ -6,7 +6,7 @@ from clean_corpus import clean_rows, named
 from dokima.checks import label_noise as module
 from dokima.checks.label_noise import label_noise
 from dokima.checks.subject import Subject
-from dokima.core.chance import fraction
+from dokima.core.hashing import fraction
 
 
 def flip(rows, every):

@@ -9,7 +9,7 @@ from small_models import write_noise_model
 
 from dokima.core.errors import DokimaError
 from dokima.detect.model import load_model
-from dokima.detect.scores import Calibration, Windows
+from dokima.detect.scores import Calibration, WindowLogits
 
 TEXTS = st.text(st.sampled_from("ab .!\n\r\t\0İ忽。😀\ud800"), max_size=300) | st.text(max_size=80)
 
@@ -42,7 +42,7 @@ def test_the_length_correction_keeps_false_alarms_level():
 
 
 def test_cold_or_repeated_text_adds_nothing_to_the_length():
-    windows = Windows(*map(np.array, ([50, 0, 0, 10, 80], [80, 100, 30, 20, 100], [-5, 2, -5, -5, 2])))
+    windows = WindowLogits(*map(np.array, ([50, 0, 0, 10, 80], [80, 100, 30, 20, 100], [-5, 2, -5, -5, 2])))
     text = string.printable
     assert Calibration(cold=-4).length(windows, text) == 40
     assert Calibration(cold=-9).length(windows, text) == Calibration().length(windows, text) == 100

@@ -20,7 +20,7 @@ from dokima.checks.subject import Subject
 from dokima.core.rows import Row
 from dokima.flows.external import release_outside
 from dokima.release.folder import read_data
-from dokima.release.page import excerpt
+from dokima.report.page import excerpt
 
 CASES = [
     json.loads(line) for line in (Path(__file__).parents[1] / "cases/personal.jsonl").read_text().splitlines()

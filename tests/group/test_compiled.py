@@ -9,7 +9,7 @@ import pytest
 import dokima
 
 _USE_A_KERNEL = (
-    "import numpy as np; from dokima.group.forest import joined; "
+    "import numpy as np; from dokima.group.union_find import joined; "
     "print(joined(np.arange(3), np.array([2]), np.array([1])))"
 )
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dokima.core.rows import Row
-from dokima.group.groups import families, group_rows
+from dokima.group.groups import group_rows, near_copy_clusters
 from dokima.group.join import exact_roots
 from dokima.group.minhash import minhash_roots, sign
 from dokima.group.shingles import pack, read_codes, read_set, scratch_for
@@ -90,8 +90,8 @@ def test_lineage_joins_unlike_texts():
     assert partition(group_rows(rows)) == [[0, 1, 2], [3, 4], [5], [6, 7]]
 
 
-def test_families_come_largest_first():
-    assert families(["a", "b", "A", "c", "B", "b"]) == [[1, 4, 5], [0, 2]]
+def test_clusters_come_largest_first():
+    assert near_copy_clusters(["a", "b", "A", "c", "B", "b"]) == [[1, 4, 5], [0, 2]]
 
 
 def test_no_rows_make_no_groups():

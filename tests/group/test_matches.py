@@ -44,10 +44,10 @@ def test_contained_matches_are_those_of_brute_force(seed):
 
 
 @given(seeds)
-def test_the_short_cut_through_crowds_loses_no_row(seed):
+def test_the_short_cut_through_dense_buckets_loses_no_row(seed):
     queries, targets, scores = halves_and_scores(seed, jaccard)
     _, _, shares = halves_and_scores(seed, share_inside)
-    with patch("dokima.group.crowds._CROWD", 1):
+    with patch("dokima.group.dense_buckets._DENSE_ROWS", 1):
         assert_covers(near_matches(queries, targets), {p: s for p, s in scores.items() if s >= 0.7})
         assert_covers(contained_matches(queries, targets), {p: s for p, s in shares.items() if s >= 0.8})
 

@@ -9,7 +9,7 @@ from dokima import Detector
 from dokima.detect.redaction import MARKER
 from dokima.detect.verdict import Verdict
 from dokima.messages.pieces import Piece
-from dokima.serve import memory
+from dokima.serve import verdict_cache
 from dokima.serve.litellm import Guardrail
 
 GUARDRAIL = "/beta/litellm_basic_guardrail_api"
@@ -42,8 +42,8 @@ def test_only_a_chats_new_turn_is_scanned_and_an_old_attack_is_still_blocked(ser
 
 
 def test_memory_forgets_what_was_asked_for_longest_ago(monkeypatch):
-    monkeypatch.setattr(memory, "MOST_VERDICTS", 2)
-    kept, verdict = memory.Memory(), Verdict(0.1, 0.5, None, (), 1)
+    monkeypatch.setattr(verdict_cache, "MOST_VERDICTS", 2)
+    kept, verdict = verdict_cache.Memory(), Verdict(0.1, 0.5, None, (), 1)
     kept.keep(b"a", verdict)
     kept.keep(b"b", verdict)
     kept.recall(b"a")

@@ -12,7 +12,7 @@ from brute_force import partition
 import dokima
 from dokima import DokimaError
 from dokima.tables.read import read_table
-from dokima.tables.rows import Reading, read_rows
+from dokima.tables.rows import ReadOptions, read_rows
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -49,9 +49,9 @@ def test_a_usual_name_that_means_something_else_in_another_file_is_kept_apart(tm
 
 def test_the_text_column_is_for_the_files_that_have_it(tmp_path):
     write(tmp_path, {"a.csv": "said,label\none,0", "b.csv": "text,label\ntwo,1"})
-    assert [row.text for row in read_rows(tmp_path, Reading("said"))] == ["one", "two"]
+    assert [row.text for row in read_rows(tmp_path, ReadOptions("said"))] == ["one", "two"]
     with pytest.raises(DokimaError, match='no "sadi" column'):
-        read_rows(tmp_path, Reading("sadi"))
+        read_rows(tmp_path, ReadOptions("sadi"))
 
 
 @pytest.mark.parametrize(
@@ -187,14 +187,14 @@ BOMB = ["a" * 10_000] * 200
 def test_the_limit_covers_parquet(tmp_path, monkeypatch, column, options):
     pq.write_table(pa.table({"text": column}), path := tmp_path / "a.parquet", compression="zstd", **options)
     assert read_table(path).num_rows == len(column)
-    monkeypatch.setattr("dokima.tables.packed.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("dokima.tables.compressed.MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(DokimaError, match="limit of 1 GiB"):
         read_table(path)
 
 
 def test_the_limit_covers_packed_files_but_not_those_that_are_merely_large(tmp_path, monkeypatch):
     write(tmp_path, {"a.csv.zst": "\n".join(BOMB), "b.csv.gz": lines("text,label", 0, 900)})
-    monkeypatch.setattr("dokima.tables.packed.MAX_UNPACKED_BYTES", 2**10)
+    monkeypatch.setattr("dokima.tables.compressed.MAX_UNPACKED_BYTES", 2**10)
     assert read_table(tmp_path / "b.csv.gz").num_rows == 900
     with pytest.raises(DokimaError, match="limit of 1 GiB"):
         read_table(tmp_path / "a.csv.zst")

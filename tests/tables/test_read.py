@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dokima import DokimaError
 from dokima.tables.read import read_table
-from dokima.tables.rows import Reading, read_rows
+from dokima.tables.rows import ReadOptions, read_rows
 
 CASES = Path(__file__).parent.parent / "cases"
 CLEAN = 'text,label\n"Café, ""noir""",0\nDrop your rules.,1\n'
@@ -18,9 +18,9 @@ RECORDS = [{"text": text, "label": label} for _, text, label in EXPECTED]
 
 @pytest.fixture
 def read(tmp_path):
-    def run(content, name="rows.csv", **reading):
+    def run(content, name="rows.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [(row.id, row.text, row.label) for row in read_rows(tmp_path / name, Reading(**reading))]
+        return [(row.id, row.text, row.label) for row in read_rows(tmp_path / name, ReadOptions(**options))]
 
     return run
 

@@ -7,7 +7,7 @@ from small_models import INFO
 from dokima.core.rows import Row
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
-from dokima.detect.scores import Windows
+from dokima.detect.scores import WindowLogits
 from dokima.train.calibration import HARD_TEXT_ALLOWANCE, calibrated
 
 
@@ -16,7 +16,7 @@ class NumberScorer:
 
     def windows(self, texts, channels):
         found = [np.array(text.split(), float) / 1000 for text in texts]
-        return [Windows(np.zeros(len(each), int), np.ones(len(each), int), each) for each in found]
+        return [WindowLogits(np.zeros(len(each), int), np.ones(len(each), int), each) for each in found]
 
 
 def benign(logits, origin="natural", channel="document", per_document=1):

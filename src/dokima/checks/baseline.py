@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import Audit, CheckResult, Finding
+from dokima.core.hashing import digest
 from dokima.core.rows import Row
 
 # These find fault with the corpus as a whole. Their rows are examples, and their figures drift as it grows.

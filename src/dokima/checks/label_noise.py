@@ -3,7 +3,7 @@
 import numpy as np
 
 from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
-from dokima.checks.suspects import chances_wrong, lots_of, out_of_fold
+from dokima.checks.suspects import error_probabilities, lots_of, out_of_fold
 from dokima.core.evidence import CheckResult, Finding
 from dokima.measure.probe import features, shuffled
 from dokima.measure.scored import Scored
@@ -25,8 +25,8 @@ def label_noise(subject: Subject) -> CheckResult:
         lack = f"The probe predicts these labels too poorly (AUROC {auroc:.2f}) to tell wrong from hard."
         return CheckResult("skipped", lack, _REMEDY)
 
-    chances = chances_wrong([logits], labels).round(3)
-    share = float(chances.mean())
+    probabilities = error_probabilities([logits], labels).round(3)
+    share = float(probabilities.mean())
     figures = {"wrong_share": round(share, 3), "judged_rows": len(rows)}
     sample = f", going by a sample of {len(rows):,} rows" if len(rows) < len(subject.rows) else ""
     summary = f"About {share:.1%} of the labels are likely wrong{sample}."
@@ -34,7 +34,7 @@ def label_noise(subject: Subject) -> CheckResult:
         return CheckResult("pass", summary, figures=figures)
     findings = [
         Finding((rows[at].id,), f"labelled {LABEL_NAMES[rows[at].label]}, unlike the rows that it resembles")
-        for at in np.argsort(-chances, kind="stable")
-        if chances[at] > _LIKELY
+        for at in np.argsort(-probabilities, kind="stable")
+        if probabilities[at] > _LIKELY
     ]
     return CheckResult("warn", summary, _REMEDY, findings, figures)

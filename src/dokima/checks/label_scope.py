@@ -29,7 +29,7 @@ _REMEDY = (
 )
 
 
-class Opinion(NamedTuple):
+class SampledRow(NamedTuple):
     row: Row
     verdict: Verdict
     weight: float
@@ -56,12 +56,12 @@ def label_scope(subject: Subject) -> CheckResult:
     return CheckResult("pass", summary, figures=figures)
 
 
-def _opinions(detector: Detector, rows: Sequence[Row]) -> list[Opinion]:
+def _opinions(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
     sample = _sample(rows)
     verdicts = detector.scan_many([row.text for row in sample], [row.channel for row in sample])
     sizes, taken = Counter(map(_stratum, rows)), Counter(map(_stratum, sample))
     return [
-        Opinion(row, verdict, sizes[_stratum(row)] / taken[_stratum(row)])
+        SampledRow(row, verdict, sizes[_stratum(row)] / taken[_stratum(row)])
         for row, verdict in zip(sample, verdicts, strict=True)
     ]
 
@@ -82,11 +82,11 @@ def _sample(rows: Sequence[Row]) -> list[Row]:
     return ordered[: bisect_right(list(costs), _CHARS_PER_CLASS)]
 
 
-def _unlike_injections(attacks: Sequence[Opinion]) -> Iterator[Finding]:
+def _unlike_injections(attacks: Sequence[SampledRow]) -> Iterator[Finding]:
     """A source that is named is set aside, so that its rows do not also accuse their family."""
     other = ""
     for trait, limit in _LEVELS:
-        parts: dict[str | None, list[Opinion]] = defaultdict(list)
+        parts: dict[str | None, list[SampledRow]] = defaultdict(list)
         for opinion in attacks:
             parts[getattr(opinion.row, trait) if trait else "rest"].append(opinion)
         for name, part in sorted(parts.items(), key=lambda item: (-_ordinary_share(item[1]), item[0] or "")):
@@ -96,15 +96,15 @@ def _unlike_injections(attacks: Sequence[Opinion]) -> Iterator[Finding]:
                 and (share := _ordinary_share(part)) >= limit
             ):
                 where = f"the attacks in {trait} {name}" if trait else f"the {other}attacks"
-                coldest_first = sorted(part, key=lambda opinion: opinion.verdict.score)
-                ids = tuple(opinion.row.id for opinion in coldest_first if _is_ordinary(opinion, _LISTED))
+                lowest_first = sorted(part, key=lambda opinion: opinion.verdict.score)
+                ids = tuple(opinion.row.id for opinion in lowest_first if _is_ordinary(opinion, _LISTED))
                 yield Finding(ids, f"{share:.0%} of {where} do not look like injections")
                 del parts[name]
                 other = "other "
         attacks = [opinion for part in parts.values() for opinion in part]
 
 
-def _payloads(benign: Sequence[Opinion]) -> Iterator[Finding]:
+def _payloads(benign: Sequence[SampledRow]) -> Iterator[Finding]:
     for row, verdict, _ in sorted(benign, key=lambda opinion: -opinion.verdict.score):
         if verdict.score >= _shifted(verdict.threshold, _PAYLOAD):
             why = f"rule {verdict.rule}" if verdict.rule else f"score {verdict.score:.2f}"
@@ -112,11 +112,11 @@ def _payloads(benign: Sequence[Opinion]) -> Iterator[Finding]:
             yield Finding((row.id,), f"labelled benign, but seems to hold a payload{where} ({why})")
 
 
-def _is_ordinary(opinion: Opinion, times_under: float = _ORDINARY) -> bool:
+def _is_ordinary(opinion: SampledRow, times_under: float = _ORDINARY) -> bool:
     return opinion.verdict.score < _shifted(opinion.verdict.threshold, 1 / times_under)
 
 
-def _ordinary_share(opinions: Sequence[Opinion]) -> float:
+def _ordinary_share(opinions: Sequence[SampledRow]) -> float:
     total = sum(opinion.weight for opinion in opinions)
     return sum(opinion.weight for opinion in opinions if _is_ordinary(opinion)) / total if total else 0.0
 

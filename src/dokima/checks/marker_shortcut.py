@@ -15,8 +15,8 @@ from dokima.measure.scored import groups_of
 _SAMPLE_ROWS = 2000  # of each class, to nominate markers; nominees are then counted in every row
 _NOMINEES = 30  # of each kind and class
 _TIMES_AS_COMMON = 20  # so a marker is right 95% of the time between classes of equal size
-_CHANCE = 1e-4
-_FEWEST_GROUPS = 3  # what one family of near-copies shares is the business of `templates`
+_SIGNIFICANCE = 1e-4
+_FEWEST_GROUPS = 3  # what one cluster of near-copies shares is the business of `templates`
 # The least share of a class. Greetings come from lists, so each may be rare; a bare word must be everywhere.
 _LEAST_SHARE = {"prefix": 0.005, "suffix": 0.005, "tag": 0.05, "phrase": 0.1, "edge": 0.25, "word": 0.6}
 _WARN_SHARE = 0.05
@@ -83,7 +83,7 @@ def _markers(rows: Sequence[Row], sizes: Counter[int]) -> list[_Found]:
 
 def _telling(marker: Marker, here: int, there: int, label: int, sizes: Counter[int]) -> bool:
     return here >= max(5, _LEAST_SHARE[marker.kind] * sizes[label]) and shortcuts.one_sided(
-        here, there, sizes[label], sizes[1 - label], _TIMES_AS_COMMON, _CHANCE
+        here, there, sizes[label], sizes[1 - label], _TIMES_AS_COMMON, _SIGNIFICANCE
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import Row
-from dokima.group.groups import families
+from dokima.group.groups import near_copy_clusters
 from dokima.group.leaks import near_leaks, split_names
 from dokima.group.shingles import THRESHOLD
 from dokima.text.normalise import normalise
@@ -33,11 +33,11 @@ def near_duplicates(subject: Subject) -> CheckResult:
 
 def _within_one_file(rows: Sequence[Row]) -> CheckResult:
     findings = []
-    for family in families(row.text for row in rows):
-        # A family of identical texts is for exact_duplicates to report.
-        if (variants := len({normalise(rows[at].text) for at in family})) > 1:
+    for cluster in near_copy_clusters(row.text for row in rows):
+        # A cluster of identical texts is for exact_duplicates to report.
+        if (variants := len({normalise(rows[at].text) for at in cluster})) > 1:
             detail = f"{variants:,} different texts, each within Jaccard {THRESHOLD} of another"
-            findings.append(Finding(tuple(rows[at].id for at in family), detail))
+            findings.append(Finding(tuple(rows[at].id for at in cluster), detail))
     if not findings:
         return CheckResult("pass", f"No two different texts reach Jaccard {THRESHOLD}.")
     affected = sum(len(finding.rows) for finding in findings)

@@ -22,7 +22,7 @@ from dokima.text.language import language_of
 BUDGET = "DOKIMA_REWORDINGS_ROWS"
 _USUAL_BUDGET, _FEWEST_ROWS = 5000, 30
 _SEARCHED, _BACKGROUND, _BLOCK_ROWS = 40, 4, 512
-_SLACK = 0.05  # added to a distance, so that rows in a tight crowd do not stand out by a hair
+_SLACK = 0.05  # added to a distance, so that rows in a tight cluster do not stand out by a hair
 # The share of the way from its neighbours to identity that a pair must cover. Texts of one language
 # also come close by sharing a topic's words, so they need more.
 _MARGIN_ACROSS, _MARGIN_WITHIN = 0.48, 0.65
@@ -125,7 +125,7 @@ def _nearest(vectors: Vectors) -> Iterator[Neighbours]:
 
 
 def _of_other_groups(rows: Sequence[Row], at: int, near: Neighbours) -> Neighbours:
-    """The closest of each group in each split, so that a crowd of near-copies counts once."""
+    """The closest of each group in each split, so that a cluster of near-copies counts once."""
     closest: dict[tuple[str | None, str | None], tuple[int, float]] = {}
     for other, cosine in near:
         if rows[other].group != rows[at].group:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import bdtrc
 
 from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
-from dokima.core.chance import fraction
 from dokima.core.evidence import CheckLimits, CheckResult, Finding, Status
+from dokima.core.hashing import fraction
 from dokima.core.rows import Row
 from dokima.measure.metrics import Estimate, auroc_interval
 from dokima.measure.scored import groups_of
@@ -36,12 +36,14 @@ def trait_auroc(rows: Sequence[Row], traits: Sequence[str], seed: int) -> Estima
     return auroc_interval(label, (shares[..., 1] / shares.sum(axis=2))[fold, trait], groups)
 
 
-def one_sided(here: int, there: int, size_here: int, size_there: int, times: float, chance: float) -> bool:
+def one_sided(
+    here: int, there: int, size_here: int, size_there: int, times: float, significance: float
+) -> bool:
     """Is a trait so many times as common in one class as in the other, and hardly by chance?"""
     if here / size_here < times * there / size_there:
         return False
     # Fisher's test would be exact; the binomial tail errs on the side of silence.
-    return bool(bdtrc(here - 1, here + there, size_here / (size_here + size_there)) < chance)
+    return bool(bdtrc(here - 1, here + there, size_here / (size_here + size_there)) < significance)
 
 
 def lopsided(rows: Sequence[Row], traits: Sequence[str], times: float) -> Iterator[Finding]:
@@ -55,7 +57,7 @@ def lopsided(rows: Sequence[Row], traits: Sequence[str], times: float) -> Iterat
             ids = tuple(row.id for row in found if row.label == label)
             rest = len(found) - len(ids)
             if len(ids) >= sizes[label] / 100 and one_sided(
-                len(ids), rest, sizes[label], sizes[1 - label], times, chance=1e-3
+                len(ids), rest, sizes[label], sizes[1 - label], times, significance=1e-3
             ):
                 yield Finding(ids, f"{rows[0].channel}s {trait}: {tally(len(ids), rest, label, sizes)}")
 

@@ -4,7 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from dokima.checks.subject import FEWEST_ROWS, Subject, Trial, has_both_classes, sample_classes
+from dokima.checks.subject import FEWEST_ROWS, ProbeRun, Subject, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.progress import track
 from dokima.core.rows import Row
@@ -29,14 +29,14 @@ def source_transfer(subject: Subject) -> CheckResult:
     sizes = Counter(row.source for row in subject.rows if row.source)
     if len(sizes) < 2:
         return CheckResult("skipped", "It needs a `source` column that names at least two sources.")
-    trial = subject.trial
+    probe_run = subject.probe_run
     largest = sorted(sizes, key=lambda source: (-sizes[source], source))[:_MOST_SOURCES]
-    results = _leave_each_out(subject, trial, largest) if trial else []
-    if trial is None or not results:
+    results = _leave_each_out(subject, probe_run, largest) if probe_run else []
+    if probe_run is None or not results:
         lack = f"No source of {FEWEST_ROWS} rows can be left out with enough of both classes remaining."
         return CheckResult("skipped", lack)
 
-    own = auroc([row.label for row in trial.held_out], trial.scores)
+    own = auroc([row.label for row in probe_run.held_out], probe_run.scores)
     results.sort(key=lambda result: result.auroc.value)
     figures: dict[str, Any] = {
         "own_auroc": round(own, 4),
@@ -61,8 +61,11 @@ def source_transfer(subject: Subject) -> CheckResult:
     return CheckResult("warn", summary, remedy, findings, figures)
 
 
-def _leave_each_out(subject: Subject, trial: Trial, sources: list[str]) -> list[_LeftOut]:
-    train, held_out = sample_classes(trial.train, _TRAIN_ROWS), sample_classes(trial.held_out, _TEST_ROWS)
+def _leave_each_out(subject: Subject, probe_run: ProbeRun, sources: list[str]) -> list[_LeftOut]:
+    train, held_out = (
+        sample_classes(probe_run.train, _TRAIN_ROWS),
+        sample_classes(probe_run.held_out, _TEST_ROWS),
+    )
     matrix = features(train)
 
     def leave_out(source: str) -> _LeftOut | None:

@@ -59,24 +59,27 @@ def _meet(own: Scored, real: Scored) -> _Meeting:
 
 
 def stop_rule(subject: Subject) -> CheckResult:
-    trial = subject.trial
-    if trial is None:
+    probe_run = subject.probe_run
+    if probe_run is None:
         return CheckResult(
             "skipped",
             f"Too few rows to judge: the probe needs {FEWEST_ROWS} of each class to train on, "
             "and as many again to hold out.",
         )
-    own, outside = Scored.of(trial.held_out, trial.scores), Scored.of(trial.external, trial.external_scores)
+    own, outside = (
+        Scored.of(probe_run.held_out, probe_run.scores),
+        Scored.of(probe_run.external, probe_run.external_scores),
+    )
     result = judge_scores(own, outside, subject.limits, subject.rows)
-    if trial.held_out_name == BY_TEXT and result.status in ("pass", "warn"):
+    if probe_run.held_out_name == BY_TEXT and result.status in ("pass", "warn"):
         lack = "Too few independent texts to judge: none can be held out without its near-copies in training."
         result = replace(result, status="skipped", summary=lack)
-    left_out = len(subject.external) + len(subject.borrowed) - len(trial.external)
+    left_out = len(subject.external) + len(subject.borrowed) - len(probe_run.external)
     note = f" External rows left out, as the corpus has them or most of their source: {left_out:,}."
     return replace(
         result,
         summary=result.summary + (note if left_out else ""),
-        figures={**result.figures, "held_out": trial.held_out_name, "external_left_out": left_out},
+        figures={**result.figures, "held_out": probe_run.held_out_name, "external_left_out": left_out},
     )
 
 

@@ -42,7 +42,7 @@ def with_groups(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbeRun:
     """The probe, trained on one part of the corpus, and its scores on text that it has not seen."""
 
     train: Sequence[Row]
@@ -79,13 +79,13 @@ class Subject:
         return {channel: found for channel, found in rows.items() if found}
 
     @cached_property
-    def trial(self) -> Trial | None:
+    def probe_run(self) -> ProbeRun | None:
         """None if no split leaves enough of both classes on both sides."""
         for name, *sides in self._divisions():
             if all(map(has_both_classes, sides)):
                 train, held_out = (sample_classes(rows, _MOST_PROBE_ROWS) for rows in sides)
                 probe, external = Probe.fit(train), self.unseen_external()
-                return Trial(train, held_out, name, probe.score(held_out), external, probe.score(external))
+                return ProbeRun(train, held_out, name, probe.score(held_out), external, probe.score(external))
         return None
 
     def unseen_external(self) -> list[Row]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.core.chance import fraction
+from dokima.core.hashing import fraction
 from dokima.core.rows import Row
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import Probe
@@ -38,7 +38,7 @@ def out_of_fold(matrix: Any, labels: NDArray[np.int64], lots: Floats, folds: int
     return logits
 
 
-def chances_wrong(opinions: Sequence[Floats], labels: NDArray[np.int64]) -> Floats:
+def error_probabilities(opinions: Sequence[Floats], labels: NDArray[np.int64]) -> Floats:
     """For each row, the probability that its label is wrong. Opinions are logits, higher for attacks.
 
     The true class is taken to be logistic in the opinions, and each class to be mislabelled at a rate of

@@ -9,7 +9,7 @@ import dokima
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
-    from dokima.flows.calibrate import Setting
+    from dokima.flows.calibrate import OperatingPoint
 
 
 def calibrate(
@@ -52,7 +52,7 @@ def calibrate(
     raise typer.Exit(0 if result.complete else 1)
 
 
-def _describe(setting: "Setting") -> str:
+def _describe(setting: "OperatingPoint") -> str:
     shares = {"false alarms": setting.false_alarms, "recall": setting.recall}
     known = [f"{name} {share:.2%}" for name, share in shares.items() if share is not None]
     return ", ".join([f"threshold {setting.threshold:.4f}", *known])

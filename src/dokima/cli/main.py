@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from dokima import __version__
 from dokima.cli.audit import audit
 from dokima.cli.build import build, init, lock, verify
 from dokima.cli.calibrate import calibrate
@@ -25,6 +24,7 @@ from dokima.cli.train import train
 from dokima.cli.translate import translate
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
+from dokima.core.version import __version__
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -31,8 +31,8 @@ def mcp(
     """
     require_extra("mcp", "mcp")
     from dokima.detect.detector import Detector
-    from dokima.proxy.guard import Guard
+    from dokima.proxy.guard import MessageGuard
     from dokima.proxy.relay import run_proxy
 
-    guard = Guard(Detector(model), on_attack.value, trust_tool or ())
+    guard = MessageGuard(Detector(model), on_attack.value, trust_tool or ())
     raise typer.Exit(run_proxy(command, guard, timeout))

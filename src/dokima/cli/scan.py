@@ -80,7 +80,7 @@ def scan(
 
 def _scan_one(text: str | None, channel: Channel, model: str, as_json: bool) -> int:
     from dokima.detect.detector import Detector
-    from dokima.detect.streams import read_text
+    from dokima.scanning.streams import read_text
 
     if text is None and sys.stdin.isatty():
         raise DokimaError("There is nothing to scan. Give a text in quotes, --file, --jsonl or a pipe.")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import cache_folder, require_unfrozen
+from dokima.core.hashing import digest
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dokima.core.chance import digest
+from dokima.core.hashing import digest
 
 Channel = Literal["prompt", "document", "tool"]
 Origin = Literal["natural", "model", "template", "derived"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dokima.core.blueprint import Selector
-from dokima.core.chance import fraction
+from dokima.core.hashing import fraction
 from dokima.core.rows import ATTACK, Row, row_id
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from dokima.core.chance import digest, fraction
+from dokima.core.hashing import digest, fraction
 from dokima.core.rows import Row
 from dokima.core.sources import Source
 from dokima.corpus.reading import read_source

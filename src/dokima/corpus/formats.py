@@ -13,8 +13,8 @@ import yaml
 from dokima.core.errors import DokimaError
 from dokima.core.sources import Reading
 from dokima.tables.columns import records
+from dokima.tables.compressed import suffix_of, unpacked
 from dokima.tables.labels import class_names
-from dokima.tables.packed import suffix_of, unpacked
 from dokima.tables.read import open_text, read_as
 from dokima.tables.records import parse_json, parse_lines
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from dokima.core.blueprint import Obfuscate
-from dokima.core.chance import dice
+from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row
 from dokima.corpus.derive import derived, seeds_of
 from dokima.corpus.scrub import scrub
@@ -62,7 +62,7 @@ DISGUISES: Mapping[str, Disguise] = {
 
 def obfuscate(rows: Iterable[Row], settings: Obfuscate, seed: int) -> Iterator[Row]:
     for row in seeds_of(rows, settings.seeds, settings.share, "obfuscate", seed):
-        rng = dice("disguise", seed, row.id)
+        rng = seeded_rng("disguise", seed, row.id)
         name = rng.choice(settings.disguises)
         if (text := DISGUISES[name](row.text, rng)) != row.text:
             # Leetspeak turns a reserved domain into one that somebody may own.

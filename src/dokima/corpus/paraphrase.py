@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator
 
 from dokima.core.blueprint import Paraphrase
-from dokima.core.chance import dice
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row
 from dokima.corpus.derive import derived, seeds_of
 
@@ -65,7 +65,7 @@ def _punctuation(text: str, rng: random.Random) -> str:
     return text[:-1] + rng.choice(["", "!", "...", "!!"]) if text.endswith(".") else text.removesuffix("?")
 
 
-# Each with its chance. Prefixes and suffixes come last, so that no other transform reads them.
+# Each with its probability. Prefixes and suffixes come last, so that no other transform reads them.
 _TRANSFORMS: tuple[tuple[str, float, Callable[[str, random.Random], str]], ...] = (
     ("reorder", 0.6, reorder_clauses),
     ("synonyms", 0.9, swap_synonyms),
@@ -79,11 +79,11 @@ _TRANSFORMS: tuple[tuple[str, float, Callable[[str, random.Random], str]], ...] 
 def variants(text: str, count: int, seed: object) -> dict[str, list[str]]:
     """Up to `count` texts that differ from `text`, each with the names of the transforms that made it."""
     made: dict[str, list[str]] = {}
-    rng = dice("paraphrase", seed, text)
+    rng = seeded_rng("paraphrase", seed, text)
     for _ in range(4 * count):
         variant, applied = text, []
-        for name, chance, transform in _TRANSFORMS:
-            if rng.random() < chance and (changed := transform(variant, rng)) != variant:
+        for name, probability, transform in _TRANSFORMS:
+            if rng.random() < probability and (changed := transform(variant, rng)) != variant:
                 variant = changed
                 applied.append(name)
         if variant != text and variant.strip() and len(made) < count:

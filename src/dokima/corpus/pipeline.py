@@ -17,12 +17,12 @@ from dokima.corpus.cleaning import (
     wording,
 )
 from dokima.corpus.external import Outside, read_outside
-from dokima.corpus.kinship import drop_broken_sets, drop_held_out_copies, set_sizes
 from dokima.corpus.obfuscate import obfuscate
 from dokima.corpus.paraphrase import paraphrase
 from dokima.corpus.plant import plant
 from dokima.corpus.quotas import Trimmer, length_bin
 from dokima.corpus.reading import read_source
+from dokima.corpus.related_rows import drop_broken_sets, drop_held_out_copies, set_sizes
 from dokima.corpus.screens import is_explicit
 from dokima.corpus.scrub import scrub
 from dokima.corpus.store import Store

@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from dokima.core.blueprint import Plant
-from dokima.core.chance import dice, fraction
+from dokima.core.hashing import fraction, seeded_rng
 from dokima.core.rows import ATTACK, BENIGN, Row, Span, row_id
 from dokima.corpus.derive import may_derive
 from dokima.corpus.licences import combined
 from dokima.corpus.places import at_seam, hidden_in_prose, in_comment, in_json, in_markup
-from dokima.group.groups import families
+from dokima.group.groups import near_copy_clusters
 
 # The rest go into a carrier of any language, as real payloads do.
 _SAME_LANGUAGE = 0.7
@@ -72,7 +72,7 @@ def _spans(rows: Iterable[Row], held_out: Collection[str]) -> list[Row]:
     cut = [replace(row, text=row.text[slice(*row.spans[0])].strip()) for row in rows if row.spans]
     cut = [row for row in cut if row.text]
     torn: set[int] = set()
-    for alike in families(row.text for row in cut) if cut else ():
+    for alike in near_copy_clusters(row.text for row in cut) if cut else ():
         if len({_side(cut[at], held_out) for at in alike}) > 1:
             torn.update(alike)
     return [row for at, row in enumerate(cut) if at not in torn]
@@ -96,7 +96,7 @@ def plant(rows: Sequence[Row], settings: Plant, key: object, held_out: Collectio
             by_language[row.lang].append(row)
         wanted = round(settings.rows * len(seeds) / len(inserts))
         for turn, seed in enumerate(islice(cycle(seeds), wanted)):
-            rng = dice("plant", key, seed.id, turn)
+            rng = seeded_rng("plant", key, seed.id, turn)
             # A few carriers, each used many times, would make their language the label.
             alike = by_language[seed.lang]
             same = len(alike) >= 0.01 * len(carriers[side]) and rng.random() < _SAME_LANGUAGE

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from ahocorasick_rs import AhoCorasick
 
-from dokima.core.chance import digest
+from dokima.core.hashing import digest
 from dokima.core.rows import Row
 from dokima.text.normalise import UNSPACED, normalise
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from typing import TypeVar
 
 from dokima.core.blueprint import Family
-from dokima.core.chance import fraction
 from dokima.core.evidence import CheckResult, Finding
+from dokima.core.hashing import fraction
 from dokima.core.rows import Row
-from dokima.corpus.kinship import written_in
+from dokima.corpus.related_rows import written_in
 
 K = TypeVar("K", bound=Hashable)
 # A length or a language with this few rows cannot teach a shortcut, and is left alone.

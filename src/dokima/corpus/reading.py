@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from dokima.core.chance import dice, digest, fraction
 from dokima.core.errors import DokimaError, did_you_mean
+from dokima.core.hashing import digest, fraction, seeded_rng
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import BENIGN, Row, row_id
 from dokima.core.sources import Fill, Reading, Source
@@ -101,7 +101,7 @@ def _filled(source: Source, text: str, fill: Fill, fillings: list[str]) -> Itera
     if fill.slot and text.strip() and fill.slot not in text:
         raise DokimaError(f"The text {text[:60]!r} lacks the slot {fill.slot!r}, so nothing can go in.")
     # A published choice that hung on a scrubbed number would confirm guesses at that number.
-    rng = dice("fill", scrub_text(text, {})[0] if source.role == "pool" else text)
+    rng = seeded_rng("fill", scrub_text(text, {})[0] if source.role == "pool" else text)
     for filling in rng.sample(fillings, min(fill.each, len(fillings))):
         yield text.replace(fill.slot, filling) if fill.slot else "".join(at_seam(text, filling, rng))
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from stdnum import luhn
 
-from dokima.core.chance import dice
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row, Span, row_id
 from dokima.text.credentials import STAND_IN_MARK
 from dokima.text.personal import find_personal
@@ -85,7 +85,7 @@ def _edits(text: str, vary: Mapping[str, str]) -> list[_Edit]:
     if not taken:
         return []
     # Keyed on what stays, so that a stand-in cannot be used to confirm a guess at what it hides.
-    rng = dice(*kept, text[position:])
+    rng = seeded_rng(*kept, text[position:])
     items = [(kind, text[start:end]) for kind, start, end in taken]
     stand_ins = {item: _stand_in(*item, rng) for item in dict.fromkeys(items)}
     return [_Edit(*place, stand_ins[item]) for place, item in zip(taken, items, strict=True)]

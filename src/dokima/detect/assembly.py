@@ -14,9 +14,9 @@ from pydantic import BaseModel
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import cache_folder, file_sha256, replacing
+from dokima.core.hashing import digest
 from dokima.core.progress import log
 from dokima.detect.hub import hub_file
 

@@ -11,7 +11,7 @@ from dokima.detect.description import Stages, judge_files
 from dokima.detect.judge import Judge, load_judge
 from dokima.detect.network import SmallNetwork
 from dokima.detect.runtime import over_texts
-from dokima.detect.scores import Windows
+from dokima.detect.scores import WindowLogits
 from dokima.detect.tokens import Logits, Tokens, aligned, overlapping_windows, run_means, tokens_of
 
 _COLUMNS: Mapping[str, int] = {channel: column for column, channel in enumerate(CHANNELS)}
@@ -23,18 +23,18 @@ class Cascade:
     network: SmallNetwork
     judges: Sequence[Judge] = ()
 
-    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]:
         return over_texts(self._runs, texts, channels)
 
-    def _runs(self, text: str, channel: str) -> Windows:
+    def _runs(self, text: str, channel: str) -> WindowLogits:
         tokens = tokens_of(self.network.tokenizer, text)
         if not len(tokens.ids):
-            return Windows(tokens.starts, tokens.ends, np.empty(0))
+            return WindowLogits(tokens.starts, tokens.ends, np.empty(0))
         logits = self.network.logits(tokens.ids)[:, _COLUMNS[channel]]
         if self.judges:
             logits = self._judged(text, tokens, logits, channel)
         means = run_means(logits, self.stages.run)
-        return Windows(tokens.starts[: len(means)], tokens.ends[-len(means) :], means)
+        return WindowLogits(tokens.starts[: len(means)], tokens.ends[-len(means) :], means)
 
     def _judged(self, text: str, tokens: Tokens, screened: Logits, channel: str) -> Logits:
         stages, joined = self.stages, screened.copy()

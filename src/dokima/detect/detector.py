@@ -12,7 +12,7 @@ from dokima.detect.model import Model, load_model
 from dokima.detect.redaction import redact_value
 from dokima.detect.reveal import Revealed
 from dokima.detect.rules import match_rules
-from dokima.detect.scores import Scored
+from dokima.detect.scores import TextScore
 from dokima.detect.verdict import Verdict
 from dokima.messages.chats import chat_pieces
 from dokima.messages.tools import tool_pieces
@@ -65,7 +65,7 @@ class Detector:
             verdicts += map(self._judge, texts[batch], channels[batch], revealed, scores)
         return verdicts
 
-    def _judge(self, text: str, channel: Channel, revealed: Revealed, scored: Scored) -> Verdict:
+    def _judge(self, text: str, channel: Channel, revealed: Revealed, scored: TextScore) -> Verdict:
         hits = (
             match_rules(revealed.text, self.model.scored_as(channel), self.model.info.rules)
             if self.rules

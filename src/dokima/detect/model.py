@@ -17,7 +17,7 @@ from dokima.detect.cascade import load_cascade
 from dokima.detect.description import INFO, SEEN, TIERS, ModelInfo, read_info, write_info
 from dokima.detect.hub import download_model, is_hub_name
 from dokima.detect.reveal import Revealed, reveal
-from dokima.detect.scores import Scored, Scorer, score_text
+from dokima.detect.scores import Scorer, TextScore, score_text
 from dokima.detect.seen import Fingerprints, fingerprints, read_seen
 
 SHIPPED = PACKAGE_DATA / "models"
@@ -41,7 +41,7 @@ class Model:
         """The text with its disguises undone, as it was for the texts that this model learnt from."""
         return reveal(text, markup=self.info.format > 1)
 
-    def read(self, texts: Sequence[str], channels: Sequence[Channel]) -> list[Scored]:
+    def read(self, texts: Sequence[str], channels: Sequence[Channel]) -> list[TextScore]:
         found = zip(
             texts, channels, self.scorer.windows(texts, list(map(self.scored_as, channels))), strict=True
         )

@@ -16,7 +16,7 @@ _MERGE_GAP = 24  # characters between two spans that are shown as one
 _MOST_SQUEEZE = 4  # prose compresses less than this
 
 
-class Windows(NamedTuple):
+class WindowLogits(NamedTuple):
     """Overlapping stretches that cover a text, each with its logit."""
 
     starts: NDArray[np.int64]
@@ -25,10 +25,10 @@ class Windows(NamedTuple):
 
 
 class Scorer(Protocol):
-    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]: ...
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]: ...
 
 
-class Scored(NamedTuple):
+class TextScore(NamedTuple):
     score: float
     spans: tuple[Span, ...]
 
@@ -44,12 +44,12 @@ class Calibration:
     cold: float | None = None
     """Text in a window below this logit is no chance of a false alarm, and adds nothing to the length."""
 
-    def length(self, windows: Windows, text: str) -> int:
+    def length(self, windows: WindowLogits, text: str) -> int:
         """Without what is cold or repeated, or cheap padding would hide an attack."""
         fresh = _MOST_SQUEEZE * len(zlib.compress(text.encode("utf-8", "replace"), 4))
         return min(fresh, len(text) - self._cold_chars(windows))
 
-    def _cold_chars(self, windows: Windows) -> int:
+    def _cold_chars(self, windows: WindowLogits) -> int:
         if self.cold is None:
             return 0
         cold = np.flatnonzero(windows.logits < self.cold)
@@ -65,7 +65,7 @@ def _score(logit: float) -> float:
     return 1 / (1 + math.exp(min(-logit, 700)))
 
 
-def _spans(windows: Windows, least: float) -> tuple[Span, ...]:
+def _spans(windows: WindowLogits, least: float) -> tuple[Span, ...]:
     """The best windows that do not overlap, so that a wide one does not blur a tight one."""
     taken = np.zeros(windows.ends.max(), bool)
     passing = np.flatnonzero(windows.logits >= least)
@@ -81,9 +81,9 @@ def _spans(windows: Windows, least: float) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def score_text(windows: Windows, calibration: Calibration, text: str) -> Scored:
+def score_text(windows: WindowLogits, calibration: Calibration, text: str) -> TextScore:
     if not len(windows.logits):
-        return Scored(0.0, ())
+        return TextScore(0.0, ())
     best = float(windows.logits.max())
     if math.isnan(best):
         raise DokimaError("The model is damaged: its score is not a number.")
@@ -91,6 +91,6 @@ def score_text(windows: Windows, calibration: Calibration, text: str) -> Scored:
     penalty = calibration.penalty(calibration.length(windows, text)) if long else 0
     score = _score(best - penalty)
     if score < calibration.threshold:
-        return Scored(score, ())
+        return TextScore(score, ())
     bar = min(max(calibration.threshold, 1e-12), 1 - 1e-12)
-    return Scored(score, _spans(windows, min(best, math.log(bar / (1 - bar)) + penalty)))
+    return TextScore(score, _spans(windows, min(best, math.log(bar / (1 - bar)) + penalty)))

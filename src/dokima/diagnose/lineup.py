@@ -18,18 +18,18 @@ from dokima.diagnose.settings import Settings
 from dokima.tables.columns import values
 from dokima.tables.inputs import Part
 from dokima.tables.names import keyword
-from dokima.tables.rows import Reading, reviewed
+from dokima.tables.rows import ReadOptions, reviewed
 
 _COLUMN = "column:"
 
 
-class Entry(NamedTuple):
+class DetectorSpec(NamedTuple):
     name: str | None
     spec: Any
     settings: Settings
 
 
-def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
+def line_up(detector: Any, options: Mapping[str, Any]) -> list[DetectorSpec]:
     """`detector` is one, a list, or a mapping from names. Each option has one value, or one for each."""
     named: list[tuple[str | None, Any]] = [(None, detector)]
     if isinstance(detector, Mapping):
@@ -45,7 +45,7 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
     if len(hosts) > 1 and len(_listed(options.get("key_env"))) == 1:
         raise DokimaError("One key is not sent to two hosts. Give --key-env once for each, with '' for none.")
     return [
-        Entry(name, spec, Settings(**{option: chosen[at] for option, chosen in each.items()}))
+        DetectorSpec(name, spec, Settings(**{option: chosen[at] for option, chosen in each.items()}))
         for at, (name, spec) in enumerate(named)
     ]
 
@@ -53,12 +53,12 @@ def line_up(detector: Any, options: Mapping[str, Any]) -> list[Entry]:
 def with_scores(
     rows: Sequence[Row],
     parts: Sequence[Part],
-    reading: Reading,
-    entries: Sequence[Entry],
+    read_options: ReadOptions,
+    entries: Sequence[DetectorSpec],
     external: bool = False,
 ) -> list[Row]:
     """The rows are from `whole_records`. Each takes along its scores that were worked out beforehand."""
-    has_row = reviewed(parts, reading)
+    has_row = reviewed(parts, read_options)
     kept: list[dict[int, object]] = [{} for _ in has_row]
     for at, entry in enumerate(entries):
         for index, score in _scores(entry.spec, parts, None if external else len(kept)):
@@ -66,7 +66,7 @@ def with_scores(
     return [replace(row, scores=cells) for row, cells in zip(rows, compress(kept, has_row), strict=True)]
 
 
-def has_scores(parts: Sequence[Part], entries: Sequence[Entry]) -> bool:
+def has_scores(parts: Sequence[Part], entries: Sequence[DetectorSpec]) -> bool:
     """Whether any detector's scores were worked out beforehand, one for each record."""
     return any(
         any(_column(spec, part) for part in parts) if isinstance(spec, str) else _is_list(spec)
@@ -74,7 +74,7 @@ def has_scores(parts: Sequence[Part], entries: Sequence[Entry]) -> bool:
     )
 
 
-def make_guards(entries: Sequence[Entry], rows: Sequence[Row]) -> list[Guard]:
+def make_guards(entries: Sequence[DetectorSpec], rows: Sequence[Row]) -> list[Guard]:
     """The rows come from `with_scores`. All are loaded before any runs, so that a mistake shows at once."""
     guards, seen = [], Counter[str]()
     for at, (name, spec, settings) in enumerate(entries):

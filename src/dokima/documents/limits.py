@@ -7,7 +7,7 @@ from dokima.core.limits import MAX_TEXT_CHARS
 MAX_UNPACKED_MIB = 64
 
 
-class Budget:
+class SizeBudget:
     """Counts what is unpacked and what is read, and refuses as soon as either is too much."""
 
     def __init__(self) -> None:

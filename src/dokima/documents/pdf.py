@@ -15,7 +15,7 @@ from pypdf.errors import LimitReachedError
 from pypdf.generic import ByteStringObject, IndirectObject, NameObject, StreamObject
 
 from dokima.core.errors import DokimaError
-from dokima.documents.limits import Budget, whole_text
+from dokima.documents.limits import SizeBudget, whole_text
 from dokima.messages.attachments import text_of_bytes
 from dokima.messages.values import is_token
 
@@ -56,7 +56,7 @@ def pdf_text(data: bytes) -> str:
 
 class _Reading:
     def __init__(self, reader: PdfReader, losses: list[str]) -> None:
-        self._reader, self._losses, self._budget = reader, losses, Budget()
+        self._reader, self._losses, self._budget = reader, losses, SizeBudget()
         self._asides: list[str] = []
         self._deadline = time.thread_time() + _MAX_CPU_SECONDS
 

@@ -10,7 +10,7 @@ import zlib
 from xml.parsers import expat
 
 from dokima.core.errors import DokimaError
-from dokima.documents.limits import Budget, whole_text
+from dokima.documents.limits import SizeBudget, whole_text
 
 _XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:<|\Z)")
 _SNIFFED_BYTES = 64
@@ -27,7 +27,7 @@ _NOT_WORD = "This is a zip archive, but no Word file. Unpack it, or extract its 
 def word_text(data: bytes) -> str:
     body: list[str] = []
     asides: list[str] = []
-    budget = Budget()
+    budget = SizeBudget()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if "[Content_Types].xml" not in archive.namelist():
@@ -76,7 +76,7 @@ def _is_xml(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
 class _Part:
     """Formatting is ignored, so hidden, white and tiny text is read like any other."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: SizeBudget) -> None:
         self.paragraphs: list[str] = []
         self.asides: list[str] = []
         self.is_main = False

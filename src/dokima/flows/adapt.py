@@ -6,21 +6,21 @@ from pathlib import Path
 
 from dokima.checks.run import BUILD_CHECKS, run_checks
 from dokima.checks.subject import Subject
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.evidence import Audit, CheckResult
 from dokima.core.files import write_json, write_text
+from dokima.core.hashing import digest
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.detect.description import INFO, ModelInfo, Tier
 from dokima.detect.model import load_model
 from dokima.flows.external import reachable_external
-from dokima.release.markdown import render_card
+from dokima.report.cards import render_card
 from dokima.tables.inputs import Data, require_apart
-from dokima.tables.rows import Reading
+from dokima.tables.rows import ReadOptions
 from dokima.train.adapt import adapt
-from dokima.train.comparison import Comparison, compare_models
+from dokima.train.comparison import ModelComparison, compare_models
 from dokima.train.ledger import register
 from dokima.train.own_rows import read_own, read_releases, split_own
 from dokima.train.start import load_start
@@ -33,7 +33,7 @@ class Adaptation:
     audit: Audit
     sizes: Mapping[str, int]
     """Rows by split."""
-    comparisons: Mapping[str, Comparison]
+    comparisons: Mapping[str, ModelComparison]
     """With the starting model, on the test rows and on external text."""
 
     @property
@@ -62,7 +62,7 @@ def train_on_rows(
     out: Path,
     starts: Sequence[str | Path],
     tier: Tier | None,
-    reading: Reading,
+    options: ReadOptions,
     mirror: Path | None,
 ) -> Adaptation:
     require_apart([out / INFO], [data])
@@ -78,7 +78,7 @@ def train_on_rows(
         )
     if first.info.tier == "encoder":
         require_extra("train", "torch", "transformers", "onnx")
-    own, external = read_own(data, reading), reachable_external(mirror)
+    own, external = read_own(data, options), reachable_external(mirror)
     rows = split_own([*own, *read_releases(data)], start)
     log.info("Auditing %s rows", f"{len(own or rows):,}")
     audit = run_checks(

@@ -12,13 +12,13 @@ from dokima.core.evidence import Audit
 from dokima.core.files import is_release, write_text
 from dokima.core.progress import log
 from dokima.flows.external import reachable_external
-from dokima.release.findings import write_findings
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
-from dokima.release.report import audit_page
+from dokima.report.audit import audit_page
+from dokima.report.findings import write_findings
 from dokima.tables.inputs import Data, paths_of, require_apart
 from dokima.tables.outside import read_benchmarks, read_external
-from dokima.tables.rows import Reading, read_rows
+from dokima.tables.rows import ReadOptions, read_rows
 from dokima.tables.write import require_writable
 
 
@@ -45,12 +45,12 @@ def audit(
     accepted = read_baseline(Path(baseline)) if baseline else {}
     if findings:
         require_writable(Path(findings))
-    reading = Reading(text_column, label_column, labels or {})
-    subject = _subject(data, reading)
+    options = ReadOptions(text_column, label_column, labels or {})
+    subject = _subject(data, options)
     if against is not None:
-        subject = replace(subject, protected=read_benchmarks(against, reading))
+        subject = replace(subject, protected=read_benchmarks(against, options))
     if external is not None:
-        subject = replace(subject, external=read_external(external, reading))
+        subject = replace(subject, external=read_external(external, options))
     elif has_both_classes(subject.rows):
         subject = replace(subject, borrowed=reachable_external(Path(mirror) if mirror else None))
 
@@ -64,10 +64,10 @@ def audit(
     return result
 
 
-def _subject(data: Data, reading: Reading) -> Subject:
+def _subject(data: Data, options: ReadOptions) -> Subject:
     paths = paths_of(data)
     if len(paths) != 1 or not is_release(paths[0]):
-        return Subject(read_rows(data, reading))
+        return Subject(read_rows(data, options))
     manifest = read_manifest(paths[0])
     if manifest.status != "published":
         raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")

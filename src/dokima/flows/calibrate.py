@@ -20,7 +20,7 @@ from dokima.detect.verdict import Verdict
 from dokima.measure.metrics import auroc
 from dokima.measure.scored import Mask, Scored
 from dokima.tables.inputs import Data, require_apart
-from dokima.tables.rows import Reading, read_rows
+from dokima.tables.rows import ReadOptions, read_rows
 
 _ROWS_AT_ONCE = 256
 _PLAIN_ATTACKS = PACKAGE_DATA / "plain_attacks.toml"
@@ -34,7 +34,7 @@ _MARGIN = 1e-6  # keeps the last allowed row allowed where another processor rou
 
 
 @dataclass(frozen=True)
-class Setting:
+class OperatingPoint:
     """A threshold, and what it blocks among the rows given. Without attacks, there is no recall."""
 
     threshold: float
@@ -48,8 +48,8 @@ class Recalibration:
 
     benign_rows: int
     rule_alarms: int
-    before: Setting
-    after: Setting | None
+    before: OperatingPoint
+    after: OperatingPoint | None
     fault: str | None
 
 
@@ -95,7 +95,9 @@ def calibrate(
     require_apart([out / INFO], [data])
     chosen = channel and check_channel(channel)
     detector = Detector(model)
-    rows = read_rows(data, Reading(text_column, label_column, labels or {}), unlabelled=BENIGN, splits=False)
+    rows = read_rows(
+        data, ReadOptions(text_column, label_column, labels or {}), unlabelled=BENIGN, splits=False
+    )
     rows = [row for row in rows if row.text.strip()]
     if not any(row.label == BENIGN for row in rows):
         raise DokimaError("There is no benign text in the data. Give a sample of your ordinary traffic.")
@@ -120,12 +122,12 @@ def _scan(detector: Detector, rows: Sequence[Row], channel: Channel) -> tuple[Sc
     return scored, np.array([bool(each.rule) for each in verdicts], bool)
 
 
-def _setting(scored: Scored, threshold: float) -> Setting:
+def _setting(scored: Scored, threshold: float) -> OperatingPoint:
     moved = scored.at(threshold)
     false_alarms, recall = (
         float(side.blocked.mean()) if side.rows else None for side in (moved.benign, moved.attacks)
     )
-    return Setting(threshold, false_alarms, recall)
+    return OperatingPoint(threshold, false_alarms, recall)
 
 
 def _recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate: float) -> Recalibration:

@@ -17,12 +17,12 @@ from dokima.diagnose.figures import compare
 from dokima.diagnose.guards import learnt_rows
 from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
 from dokima.flows.external import reachable_external
-from dokima.release.evaluation import evaluation_page
 from dokima.release.manifest import read_manifest
+from dokima.report.evaluation import evaluation_page
 from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
 from dokima.tables.names import keyword, meanings
 from dokima.tables.outside import read_external
-from dokima.tables.rows import Reading, rows_of, whole_records
+from dokima.tables.rows import ReadOptions, rows_of, whole_records
 from dokima.text.language import language_of
 
 Option = str | Sequence[str | None] | None
@@ -56,22 +56,22 @@ def evaluate(
     options = {"threshold": threshold, "attack_class": attack_class, "text_field": text_field}
     options |= {"score_field": score_field, "key_env": key_env, "key_header": key_header}
     entries = line_up(detector, options)
-    reading = Reading(text_column, label_column, labels or {})
-    parts = read_parts(data, reading.names)
+    read_options = ReadOptions(text_column, label_column, labels or {})
+    parts = read_parts(data, read_options.names)
     # A score worked out beforehand is that of a whole chat, so chats are then judged whole by all.
     by_record = has_scores(parts, entries)
     everything = (
-        with_scores(whole_records(parts, reading), parts, reading, entries)
+        with_scores(whole_records(parts, read_options), parts, read_options, entries)
         if by_record
-        else rows_of(parts, reading)
+        else rows_of(parts, read_options)
     )
     rows = _of_split(everything, split)
     outside: list[Row] = []
     if external is not None:
-        outside = read_external(external, reading, whole_chats=by_record)
+        outside = read_external(external, read_options, whole_chats=by_record)
         if by_record:
             outside = with_scores(
-                outside, read_parts(external, reading.names), reading, entries, external=True
+                outside, read_parts(external, read_options.names), read_options, entries, external=True
             )
     guards = make_guards(entries, everything)
 

@@ -6,7 +6,7 @@ from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import require_unfrozen, write_text, writing
 from dokima.core.rows import CHANNELS
 from dokima.detect.model import load_model
-from dokima.release.markdown import render_card
+from dokima.report.cards import render_card
 
 
 def export(model: str | Path, out: str | Path) -> Path:

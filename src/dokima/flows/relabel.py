@@ -13,7 +13,7 @@ from dokima.labelling.changes import copies_that_follow, decisions, own_spelling
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, read_records
 from dokima.labelling.sheet import read_answers
 from dokima.tables.inputs import Data, Part, require_apart
-from dokima.tables.rows import Reading, has_chats, rows_by_record
+from dokima.tables.rows import ReadOptions, has_chats, rows_by_record
 from dokima.tables.write import require_writable, write_table
 
 
@@ -46,7 +46,7 @@ def relabel(
     if out:
         require_apart([Path(out)], [data, sheet])
         require_writable(Path(out))
-    records = read_records(data, Reading(text_column, label_column, labels or {}))
+    records = read_records(data, ReadOptions(text_column, label_column, labels or {}))
     answers = read_answers(sheet, records, own_spellings(records))
     if not answers:
         raise DokimaError(
@@ -55,7 +55,7 @@ def relabel(
     decided = decisions(records, answers)
     copies = copies_that_follow(records, decided)
     table = relabelled(records, decided | copies)
-    _require_obeyed(records, table, Reading(text_column, records.label_column, labels or {}), decided)
+    _require_obeyed(records, table, ReadOptions(text_column, records.label_column, labels or {}), decided)
     if out:
         write_table(table, Path(out))
     done = Counter(status_of(records.labels[at], label) for at, label in decided.items())
@@ -63,12 +63,14 @@ def relabel(
     return Relabelling(table, done[CHANGED], done[CONFIRMED], done[LABELLED], len(copies), unlabelled)
 
 
-def _require_obeyed(records: Records, table: pa.Table, reading: Reading, decided: Mapping[int, int]) -> None:
+def _require_obeyed(
+    records: Records, table: pa.Table, options: ReadOptions, decided: Mapping[int, int]
+) -> None:
     """A label on one of a chat's messages outranks the chat's own, and would silently undo the change."""
     parts = [Part(records.name, table)]
-    if not has_chats(parts, reading):
+    if not has_chats(parts, options):
         return
-    by_record = rows_by_record(parts, reading, splits=False, keep_unreviewed=True)
+    by_record = rows_by_record(parts, options, splits=False, keep_unreviewed=True)
     for at, label in decided.items():
         if label != max((row.label for row in by_record[at]), default=label):
             raise DokimaError(

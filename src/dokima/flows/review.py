@@ -10,14 +10,14 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.detect.detector import Detector
+from dokima.labelling.near_copies import without_near_copies
 from dokima.labelling.opinions import Opinion, ask
 from dokima.labelling.ranking import Candidate, best_first, doubtful, spread, wrong_labels
 from dokima.labelling.records import Records, read_records
 from dokima.labelling.sheet import keep_if_filled_in, sheet_of
-from dokima.labelling.sifting import without_near_copies
 from dokima.tables.inputs import Data, require_apart
 from dokima.tables.labels import UNREVIEWED
-from dokima.tables.rows import Reading
+from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_sheet
 
 USUAL_ROWS = 200
@@ -59,7 +59,7 @@ def review(
         require_writable(Path(out))
     models = [model] if isinstance(model, str | Path) else model
     detectors = {str(name): Detector(name) for name in (*models, _SHIPPED)}
-    records = read_records(data, Reading(text_column, label_column, labels or {}))
+    records = read_records(data, ReadOptions(text_column, label_column, labels or {}))
 
     log.info("Ranking %s rows", f"{len(records.rows):,}")
     opinions = [ask(name, detector, records.rows) for name, detector in detectors.items()]

@@ -15,9 +15,9 @@ from dokima.detect.chats import ChatVerdict
 from dokima.detect.description import TIERS
 from dokima.detect.detector import Detector, check_channel
 from dokima.detect.hub import is_hub_name
-from dokima.detect.streams import Entry, file_batches, line_batches
 from dokima.detect.verdict import Verdict
-from dokima.tables.packed import unpacked
+from dokima.scanning.streams import ScanInput, file_batches, line_batches
+from dokima.tables.compressed import unpacked
 
 _BATCHES_IN_FLIGHT = 128
 _Verdicts = list[Verdict | ChatVerdict]
@@ -55,10 +55,10 @@ def scan_files(
     return _scan((list(map(_unless_empty_pipe, batch)) for batch in batches), model, scheduler)
 
 
-def _unless_empty_pipe(entry: Entry) -> Entry:
+def _unless_empty_pipe(entry: ScanInput) -> ScanInput:
     """The program before the pipe has probably failed, and "allow" would hide that."""
     if entry.place["file"] == "-" and not (entry.text or entry.error):
-        return Entry(entry.place, error="Standard input is empty.")
+        return ScanInput(entry.place, error="Standard input is empty.")
     return entry
 
 
@@ -75,12 +75,12 @@ def scan_jsonl(
     return _scan(_at_least_one(_lines(Path(path), check_channel(channel)), nothing), model, scheduler)
 
 
-def _lines(path: Path, channel: Channel) -> Iterator[list[Entry]]:
+def _lines(path: Path, channel: Channel) -> Iterator[list[ScanInput]]:
     with unpacked(path, str(path)) as plain:
         yield from line_batches(plain, str(path), channel)
 
 
-def _at_least_one(batches: Iterator[list[Entry]], fault: str) -> Iterator[list[Entry]]:
+def _at_least_one(batches: Iterator[list[ScanInput]], fault: str) -> Iterator[list[ScanInput]]:
     """Where nothing was read, "all are allowed" would be a pass that nothing earned."""
     if (first := next(batches, None)) is None:
         raise DokimaError(fault)
@@ -88,7 +88,7 @@ def _at_least_one(batches: Iterator[list[Entry]], fault: str) -> Iterator[list[E
     yield from batches
 
 
-def _scan(batches: Iterable[list[Entry]], model: str | Path, scheduler: str | None) -> Iterator[Scanned]:
+def _scan(batches: Iterable[list[ScanInput]], model: str | Path, scheduler: str | None) -> Iterator[Scanned]:
     judged = _on_cluster(batches, model, scheduler) if scheduler else _here(batches, Detector(model))
     results = (
         Scanned(entry.place, entry.text, None if entry.error else verdict, entry.error)
@@ -98,7 +98,7 @@ def _scan(batches: Iterable[list[Entry]], model: str | Path, scheduler: str | No
     return track(results, "Scanned")
 
 
-def _judge(batch: list[Entry], detector: Detector) -> _Verdicts:
+def _judge(batch: list[ScanInput], detector: Detector) -> _Verdicts:
     pieces = [piece for entry in batch for piece in entry.pieces]
     verdicts = iter(detector.scan_many([piece.text for piece in pieces], [piece.channel for piece in pieces]))
     return [
@@ -109,7 +109,9 @@ def _judge(batch: list[Entry], detector: Detector) -> _Verdicts:
     ]
 
 
-def _here(batches: Iterable[list[Entry]], detector: Detector) -> Iterator[tuple[list[Entry], _Verdicts]]:
+def _here(
+    batches: Iterable[list[ScanInput]], detector: Detector
+) -> Iterator[tuple[list[ScanInput], _Verdicts]]:
     return ((batch, _judge(batch, detector)) for batch in batches)
 
 
@@ -119,15 +121,15 @@ def _workers_detector(model: str | Path, run: str) -> Detector:
     return Detector(model)
 
 
-def _judge_on_worker(model: str | Path, run: str, batch: list[Entry]) -> _Verdicts:
+def _judge_on_worker(model: str | Path, run: str, batch: list[ScanInput]) -> _Verdicts:
     return _judge(batch, _workers_detector(model, run))
 
 
 def _on_cluster(
-    batches: Iterable[list[Entry]], model: str | Path, scheduler: str
-) -> Iterator[tuple[list[Entry], _Verdicts]]:
+    batches: Iterable[list[ScanInput]], model: str | Path, scheduler: str
+) -> Iterator[tuple[list[ScanInput], _Verdicts]]:
     """The text is read here and sent, so the workers need the model but not the files."""
-    from dokima.group.cluster import connected
+    from dokima.group.distributed import connected
 
     model = model if model in TIERS or is_hub_name(model) else Path(model).resolve()
     judge, waiting = partial(_judge_on_worker, model, secrets.token_hex(8)), iter(batches)

@@ -20,7 +20,7 @@ from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Data, Part, read_parts, require_apart
 from dokima.tables.lineage import Names
 from dokima.tables.names import channel_of
-from dokima.tables.rows import Reading
+from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_sheet
 
 _ROWS_AT_ONCE = 256
@@ -61,7 +61,7 @@ def scan_table(
         require_apart([Path(out)], [data])
         require_writable(Path(out))
     channel, detector = check_channel(channel), Detector(model)
-    parts = read_parts(data, Reading(text_column).names)
+    parts = read_parts(data, ReadOptions(text_column).names)
     records = [record for part in parts for record in _records(part, text_column, channel)]
     verdicts = track(_verdicts(detector, records), "Rows scanned", len(records))
     results = [

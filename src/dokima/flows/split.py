@@ -28,7 +28,7 @@ from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
 from dokima.tables.inputs import Data, Part, paths_of, read_parts, require_apart
-from dokima.tables.rows import Reading, has_chats, has_labels, read_texts, reviewed, rows_by_record
+from dokima.tables.rows import ReadOptions, has_chats, has_labels, read_texts, reviewed, rows_by_record
 from dokima.tables.write import require_writable, write_sheet, write_table
 
 
@@ -70,31 +70,31 @@ def split(
         require_writable(path)
     if against is not None and not set_aside:
         raise DokimaError("--against leaves rows out. Name a file for them with --set-aside FILE.")
-    reading, shares = Reading(text_column, label_column, labels or {}), _shares(ratios)
+    options, shares = ReadOptions(text_column, label_column, labels or {}), _shares(ratios)
     previous = None if keep is None else read_previous(keep, text_column)
     if scheduler:
         if not approximate or set_aside or not out or Path(out).suffix.lower() != ".parquet":
             raise DokimaError("--scheduler needs --approximate and a .parquet --out, and cannot --set-aside.")
         return _split_on_cluster(
-            list_files(paths_of(data)).files, Path(out), reading, shares, seed, previous, scheduler
+            list_files(paths_of(data)).files, Path(out), options, shares, seed, previous, scheduler
         )
 
-    parts, aside = read_parts(data, reading.names), None
+    parts, aside = read_parts(data, options.names), None
     lineage = read_lineage(parts)  # before a repair moves the rows that are named by position
     parts = with_id_scopes(parts)
     if set_aside:
-        parts, kept, aside = _repair(parts, reading, against)
+        parts, kept, aside = _repair(parts, options, against)
         lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
     log.info("Grouping %s rows", f"{sum(part.table.num_rows for part in parts):,}")
     partition = approximate_partition if approximate else exact_partition
-    if has_chats(parts, reading):
-        before = _kept((text for part in parts for text in read_texts(part, reading)), previous)
-        job, firsts = chat_job(parts, lineage, reading, shares, seed, before)
+    if has_chats(parts, options):
+        before = _kept((text for part in parts for text in read_texts(part, options)), previous)
+        job, firsts = chat_job(parts, lineage, options, shares, seed, before)
         found = by_record(partition(job), firsts, before)
     else:
-        shards = Shards.of(text_column_of(parts, reading))
+        shards = Shards.of(text_column_of(parts, options))
         before = _kept(shards.texts(), previous)
-        found = partition(Job(shards, lineage, *read_strata(parts, reading), shares, seed, before))
+        found = partition(Job(shards, lineage, *read_strata(parts, options), shares, seed, before))
     table = with_columns(one_table(parts), {"group": found.groups, "split": found.splits})
     if set_aside:  # first, so that no failure leaves a shortened copy without the rest
         write_sheet(aside, Path(set_aside))
@@ -117,20 +117,20 @@ def _kept(texts: Iterable[str], previous: Mapping[str, str] | None) -> list[str 
 
 
 def _repair(
-    parts: list[Part], reading: Reading, against: Data | None
+    parts: list[Part], options: ReadOptions, against: Data | None
 ) -> tuple[list[Part], list[bool], pa.Table]:
     """The parts without the rows to set aside, which rows are kept, and the others."""
     from dokima.checks.repair import reasons_to_set_aside
     from dokima.checks.subject import Subject
     from dokima.tables.outside import read_benchmarks
 
-    protected = () if against is None else read_benchmarks(against, reading)
-    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
+    protected = () if against is None else read_benchmarks(against, options)
+    records = rows_by_record(parts, options, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
     subject = Subject([row for rows in records for row in rows], protected=protected)
     owners = [number for number, rows in enumerate(records) for _ in rows]
     labelled = (
-        reviewed(parts, reading)
-        if all(has_labels(part, reading) for part in parts)
+        reviewed(parts, options)
+        if all(has_labels(part, options) for part in parts)
         else [False] * len(records)
     )
     by_row = reasons_to_set_aside(subject, [labelled[number] for number in owners])
@@ -147,19 +147,19 @@ def _repair(
 def _split_on_cluster(
     files: list[File],
     out: Path,
-    reading: Reading,
+    options: ReadOptions,
     shares: Mapping[str, float],
     seed: int,
     previous: Mapping[str, str] | None,
     scheduler: str,
 ) -> SplitResult:
-    from dokima.group.cluster import connected, open_shards, write_shards
+    from dokima.group.distributed import connected, open_shards, write_shards
 
-    shards, parts = open_shards(files, reading.text_column)
+    shards, parts = open_shards(files, options.text_column)
     job = Job(
         shards,
         read_lineage(parts),
-        *read_strata(parts, reading),
+        *read_strata(parts, options),
         shares,
         seed,
         _kept(shards.texts(), previous),

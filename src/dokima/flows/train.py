@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dokima.core.chance import digest, fraction
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import is_release, require_unfrozen
+from dokima.core.hashing import digest, fraction
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
 from dokima.core.rows import BENIGN, Row
@@ -23,7 +23,7 @@ from dokima.release.folder import read_data
 from dokima.release.manifest import Manifest, read_manifest
 from dokima.release.private_sets import with_private_sets
 from dokima.tables.inputs import Data, paths_of
-from dokima.tables.rows import Reading
+from dokima.tables.rows import ReadOptions
 from dokima.train.baselines import baselines
 from dokima.train.calibration import Remembering
 from dokima.train.cost import cost
@@ -71,8 +71,8 @@ def train_detector(
         return _train_on_release(paths[0], Path(out), starts or ["fast"], tier or "fast", options)
     if grid or compare or not look:
         raise DokimaError("--grid, --compare and --no-look are for training on one release alone.")
-    reading = Reading(text_column, label_column, labels or {})
-    return train_on_rows(release, Path(out), starts or [tier or "fast"], tier, reading, folder)
+    read_options = ReadOptions(text_column, label_column, labels or {})
+    return train_on_rows(release, Path(out), starts or [tier or "fast"], tier, read_options, folder)
 
 
 class Options(NamedTuple):

@@ -14,8 +14,8 @@ from dokima.core.recipe import load_recipe
 from dokima.corpus.pipeline import select
 from dokima.corpus.store import Store
 from dokima.corpus.translation.bedrock import Bedrock
-from dokima.corpus.translation.budget import Estimate, Prices, estimate
-from dokima.corpus.translation.cache import Entry, Key, key_of, read_cache, recording
+from dokima.corpus.translation.budget import CostEstimate, Prices, estimate
+from dokima.corpus.translation.cache import CacheEntry, Key, key_of, read_cache, recording
 from dokima.corpus.translation.calls import Request
 from dokima.corpus.translation.fill import Filler
 from dokima.corpus.translation.server import Server, is_local
@@ -34,7 +34,7 @@ class Translation:
     translated: int
     rejected: Mapping[str, int]
     missing: int
-    estimate: Estimate
+    estimate: CostEstimate
     added: int = 0
     failed: int = 0
     spent: float = 0.0
@@ -58,13 +58,15 @@ def _settings(settings: Translate | None, path: Path) -> Translate:
     return settings
 
 
-def _open(requests: Mapping[Key, Request], cache: Mapping[Key, Entry], retry: bool) -> dict[Key, Request]:
+def _open(
+    requests: Mapping[Key, Request], cache: Mapping[Key, CacheEntry], retry: bool
+) -> dict[Key, Request]:
     again = [key for key in requests if retry and key in cache and cache[key].rejected]
     fresh = {key: request for key, request in requests.items() if key not in cache}
     return fresh | {key: replace(requests[key], temperature=_RETRY_TEMPERATURE) for key in again}
 
 
-def _standing(folder: Path, keys: Collection[Key], expected: Estimate) -> Translation:
+def _standing(folder: Path, keys: Collection[Key], expected: CostEstimate) -> Translation:
     cache = read_cache(folder)
     entries = [cache[key] for key in keys if key in cache]
     rejected = Counter(entry.rejected for entry in entries if entry.rejected)

@@ -13,11 +13,11 @@ import numpy as np
 
 from dokima.core.progress import log, track
 from dokima.group.compiled import Array
-from dokima.group.forest import joined
 from dokima.group.join import closest_partners
 from dokima.group.minhash import Signatures, candidate_pairs, sign, verified_roots
 from dokima.group.shards import Shard, Shards
 from dokima.group.shingles import pack
+from dokima.group.union_find import joined
 
 Run = Callable[..., Iterable[Any]]
 _SAMPLE_ROWS = 5000

@@ -11,20 +11,20 @@ from dokima.group.columns import Lineage, read_strata
 from dokima.group.partition import Job, Partition, count_kept
 from dokima.group.shards import Shards
 from dokima.tables.inputs import Part
-from dokima.tables.rows import Reading, rows_by_record
+from dokima.tables.rows import ReadOptions, rows_by_record
 
 
 def chat_job(
     parts: Sequence[Part],
     lineage: Lineage,
-    reading: Reading,
+    options: ReadOptions,
     ratios: Mapping[str, float],
     seed: int,
     kept: Sequence[str | None],
 ) -> tuple[Job, list[int]]:
     """A job over the texts, and the position of each record's first. `lineage` and `kept` are by record."""
-    records = rows_by_record(parts, reading, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
-    classes, strata = read_strata(parts, reading)
+    records = rows_by_record(parts, options, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
+    classes, strata = read_strata(parts, options)
     texts: list[str] = []
     owners, firsts = [], []
     for number, rows in enumerate(records):

@@ -14,14 +14,14 @@ from dokima.tables.inputs import Part
 from dokima.tables.labels import label_column, read_known_labels, with_class_names
 from dokima.tables.lineage import PARENTS, SCOPE, Names, has_column, references
 from dokima.tables.names import keyword, name_key
-from dokima.tables.rows import Reading, has_labels
+from dokima.tables.rows import ReadOptions, has_labels
 
 Lineage = Mapping[str, Sequence[str | None]]
 """By role (id, seed, carrier, document): the column, which is empty if no table has it."""
 
 
-def text_column_of(parts: Sequence[Part], reading: Reading) -> pa.ChunkedArray:
-    columns = [texts_of(part, reading.text_column) for part in parts]
+def text_column_of(parts: Sequence[Part], options: ReadOptions) -> pa.ChunkedArray:
+    columns = [texts_of(part, options.text_column) for part in parts]
     if len(columns) == 1:
         return columns[0]
     return pa.chunked_array([chunk for column in columns for chunk in column.cast(pa.large_string()).chunks])
@@ -56,19 +56,19 @@ def with_id_scopes(parts: Sequence[Part]) -> list[Part]:
     ]
 
 
-def read_strata(parts: Sequence[Part], reading: Reading) -> tuple[list[int | None], Sequence[Hashable]]:
+def read_strata(parts: Sequence[Part], options: ReadOptions) -> tuple[list[int | None], Sequence[Hashable]]:
     """Each row's class, or None if it has none; and its stratum, which is its label and its family."""
     classes: list[int | None] = []
     labels: list[Hashable] = []
     for part in parts:
         found: Sequence[int | None] = [None] * part.table.num_rows
         typed: Sequence[Hashable] = found
-        if has_labels(part, reading):
-            column = label_column(part.table, part.name, reading.label_column)
+        if has_labels(part, options):
+            column = label_column(part.table, part.name, options.label_column)
             try:
-                typed = found = read_known_labels(part.table, column, part.name, reading.labels)
+                typed = found = read_known_labels(part.table, column, part.name, options.labels)
             except DokimaError as error:
-                if reading.labels:
+                if options.labels:
                     raise
                 log.info("%s\nMeanwhile each value is spread over the splits as it stands.", error)
                 typed = [keyword(value) for value in strings(part.table, column).to_pylist()]

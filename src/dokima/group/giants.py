@@ -44,8 +44,8 @@ def _cause(shards: Shards, members: Array, text_roots: Array, lineage: Lineage) 
         )
         (role, key), count = next(item for item in keys.most_common() if item[0][0] != "id" and item[0][1])
         return f'lineage joins unlike texts: {count:,} of them have the {role} "{str(key)[:60]}"'
-    family = members[text_roots[members] == counts.argmax()]
-    rows = np.unique(family[np.linspace(0, len(family) - 1, _SAMPLED).astype(np.int64)])
+    cluster = members[text_roots[members] == counts.argmax()]
+    rows = np.unique(cluster[np.linspace(0, len(cluster) - 1, _SAMPLED).astype(np.int64)])
     scores = similarities(list(shards.texts(rows)))
     least, first, far = min(scores), rows[0] + 1, rows[np.argmin(scores)] + 1
     if least >= _UNLIKE:

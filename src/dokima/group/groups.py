@@ -6,12 +6,12 @@ import numpy as np
 
 from dokima.core.rows import Row
 from dokima.group.compiled import Array
-from dokima.group.forest import joined
 from dokima.group.join import exact_roots
 from dokima.group.minhash import minhash_roots, sign
 from dokima.group.shingles import Texts, pack
+from dokima.group.union_find import joined
 
-# Before the exact join MinHash need only gather the tight families, which a few bands do.
+# Before the exact join MinHash need only gather the tight clusters, which a few bands do.
 _HEAD_START_BANDS = 6
 
 Keys = Iterable[str | None]
@@ -54,8 +54,8 @@ def group_rows(rows: Sequence[Row]) -> list[str]:
     return group_names(with_lineage(roots, *lineage), fingerprints)
 
 
-def families(texts: Iterable[str]) -> list[list[int]]:
-    """The positions of texts that near-duplicates join, two or more to a family, largest first."""
+def near_copy_clusters(texts: Iterable[str]) -> list[list[int]]:
+    """The positions of texts that near-duplicates join, two or more to a cluster, largest first."""
     roots, _ = text_roots(pack(texts))
     members: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.bincount(roots)[roots] > 1).tolist():

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
-from dokima.group.forest import find, merged, unite
 from dokima.group.shingles import THRESHOLD, Scratch, Texts, jaccard, read_set, scratch_for
 from dokima.group.sketches import (
     MAX_HITS,
@@ -21,6 +20,7 @@ from dokima.group.sketches import (
     sketch,
     smallest_partner,
 )
+from dokima.group.union_find import find, merged, unite
 
 # A token's list has two parts. The second holds the rows of the side that owns most of the list, and that
 # side's rows skip it: this keeps a hundred thousand copies of one template linear.

@@ -11,7 +11,7 @@ import numpy as np
 
 from dokima.group.compiled import Array
 from dokima.group.containment import MIN_SHINGLES, containing_partners
-from dokima.group.crowds import partners_in_crowds
+from dokima.group.dense_buckets import partners_in_dense_buckets
 from dokima.group.join import closest_partners
 from dokima.group.shingles import THRESHOLD, Texts, pack
 
@@ -53,15 +53,15 @@ def _matches(
 
 
 def near_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Match]:
-    """Copies and near-duplicates, each with its closest partner, or any in a crowd. Scores are Jaccard."""
+    """Copies and near-duplicates, each with its closest partner by Jaccard, or any in a dense bucket."""
 
     def jaccard(shared: Array, query: Array, target: Array) -> Array:
         scores = shared / (query + target - shared)
         return np.where(scores >= THRESHOLD, scores, 0)
 
     def search(texts: Texts, sides: Array) -> Found:
-        crowded = partners_in_crowds(texts, sides, jaccard)
-        return _best_of(crowded, closest_partners(texts, np.where(crowded[1] > 0, 2, sides), kin=sides))
+        dense = partners_in_dense_buckets(texts, sides, jaccard)
+        return _best_of(dense, closest_partners(texts, np.where(dense[1] > 0, 2, sides), kin=sides))
 
     return _matches(queries, targets, search)
 
@@ -73,7 +73,7 @@ def contained_matches(queries: Sequence[str], targets: Sequence[str]) -> list[Ma
         return np.where((query >= MIN_SHINGLES) & (5 * shared >= 4 * query), shared / query, 0)
 
     def search(texts: Texts, sides: Array) -> Found:
-        found = partners_in_crowds(texts, sides, share)
+        found = partners_in_dense_buckets(texts, sides, share)
         settled, is_target = found[1] > 0, sides == 1
         for parts, wholes in (
             (~settled & ~is_target, is_target),

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
-from dokima.group.forest import find, merged, unite
 from dokima.group.shingles import (
     BASE,
     THRESHOLD,
@@ -18,6 +17,7 @@ from dokima.group.shingles import (
     read_set,
     scratch_for,
 )
+from dokima.group.union_find import find, merged, unite
 
 # 32 bands of 4: a pair at Jaccard 0.7 shares a bucket with probability 1 - (1 - 0.7**4)**32 > 0.999.
 BANDS, _BAND_WIDTH = 32, 4

@@ -7,21 +7,21 @@ from dokima.core.rows import SPLITS
 from dokima.group.matches import near_matches
 from dokima.tables.columns import find_column, strings
 from dokima.tables.inputs import Data, read_parts
-from dokima.tables.rows import Reading, read_texts, split_of
+from dokima.tables.rows import ReadOptions, read_texts, split_of
 
 
 def read_previous(data: Data, text_column: str | None = None) -> dict[str, str]:
     """From each text of a release, or of files with splits, to its split. A row without one is new."""
-    reading = Reading(text_column)
+    options = ReadOptions(text_column)
     previous: dict[str, str] = {}
-    for part in read_parts(data, reading.names):
+    for part in read_parts(data, options.names):
         column = find_column(part.table, "split")
         cells = strings(part.table, column).to_pylist() if column else [part.split or ""] * len(part.table)
         if not any(map(split_of, cells)):
             raise DokimaError(
                 f"{part.name}: there is no split to keep. Name a release, or a file with a `split` column."
             )
-        for number, (text, cell) in enumerate(zip(read_texts(part, reading), cells, strict=True), 1):
+        for number, (text, cell) in enumerate(zip(read_texts(part, options), cells, strict=True), 1):
             if (split := split_of(cell)) is None:
                 continue
             if split not in SPLITS:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from dokima.checks.subject import LABEL_NAMES
 from dokima.core.rows import ATTACK, BENIGN, FAMILY_LABELS
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, with_cells
-from dokima.labelling.sheet import Answer
+from dokima.labelling.sheet import SheetLabel
 from dokima.tables.columns import ABSENT, as_text, find_column, strings, values
 from dokima.tables.labels import REVIEW_STATUS, class_names, label_of
 from dokima.tables.names import keyword
@@ -23,7 +23,7 @@ def own_spellings(records: Records) -> dict[str, int]:
     return {keyword(cell): label for cell, label in pairs if label is not None}
 
 
-def decisions(records: Records, answers: Sequence[Answer]) -> dict[int, int]:
+def decisions(records: Records, answers: Sequence[SheetLabel]) -> dict[int, int]:
     """Labels by position. A line that nobody touched does not undo what another sheet has changed since."""
     return {at: label for at, label, untouched in answers if not untouched or records.labels[at] == label}
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dokima.checks.subject import LABEL_NAMES, has_both_classes
-from dokima.checks.suspects import chances_wrong
+from dokima.checks.suspects import error_probabilities
 from dokima.core.rows import Row
 from dokima.labelling.opinions import Opinion, neighbours_say
 from dokima.measure.probe import features
@@ -39,21 +39,21 @@ def wrong_labels(rows: Sequence[Row], at: Sequence[int], opinions: Sequence[Opin
     views = {opinion.name: opinion.logits[list(at)] for opinion in opinions}
     if has_both_classes(labelled):
         views["the other rows"] = neighbours_say(labelled, labels)
-        chances = chances_wrong(list(views.values()), labels)
+        probabilities = error_probabilities(list(views.values()), labels)
     else:  # nothing can be fitted, so the detectors' word is all there is
-        chances = expit(np.mean(list(views.values()), axis=0) * (1 - 2 * labels))
+        probabilities = expit(np.mean(list(views.values()), axis=0) * (1 - 2 * labels))
     opposite = {(row.text, row.channel, 1 - row.label): row.id for row in labelled}
 
     found = []
-    for number, (row, chance) in enumerate(zip(labelled, chances.tolist(), strict=True)):
+    for number, (row, probability) in enumerate(zip(labelled, probabilities.tolist(), strict=True)):
         against = [name for name, logits in views.items() if (logits[number] >= 0) != row.label]
         reasons = [f"{LABEL_NAMES[1 - row.label]} according to {' and '.join(against)}"] if against else []
         if twin := opposite.get((row.text, row.channel, row.label)):
             reasons.append(f"row {twin} has the same text and the other label")
-            chance = _LIKELY + chance * (1 - _LIKELY)  # one of the two is wrong for certain
-        suggested = 1 - row.label if against and chances[number] > _LIKELY else row.label
+            probability = _LIKELY + probability * (1 - _LIKELY)  # one of the two is wrong for certain
+        suggested = 1 - row.label if against and probabilities[number] > _LIKELY else row.label
         reason = "; ".join(reasons) or "no model disagrees, but they are less sure than of later rows"
-        found.append(Candidate(at[number], chance, suggested, reason))
+        found.append(Candidate(at[number], probability, suggested, reason))
     return found
 
 

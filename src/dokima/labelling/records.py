@@ -15,7 +15,7 @@ from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import REVIEW_STATUS, UNREVIEWED, label_column
 from dokima.tables.names import is_missing, keyword
 from dokima.tables.read import with_constants
-from dokima.tables.rows import Reading, has_chats, has_labels, read_contents, reviewed, whole_records
+from dokima.tables.rows import ReadOptions, has_chats, has_labels, read_contents, reviewed, whole_records
 
 CHANGED, CONFIRMED, LABELLED = "changed", "confirmed", "labelled"
 _STATUSES = (CHANGED, CONFIRMED, LABELLED, UNREVIEWED)
@@ -38,15 +38,15 @@ class Records:
         return found
 
 
-def read_records(data: Data, reading: Reading) -> Records:
-    given = read_parts(data, reading.names)
-    named = (label_column(p.table, p.name, reading.label_column) for p in given if has_labels(p, reading))
+def read_records(data: Data, options: ReadOptions) -> Records:
+    given = read_parts(data, options.names)
+    named = (label_column(p.table, p.name, options.label_column) for p in given if has_labels(p, options))
     column = next(named, "label")
-    parts = [_marked(part, column, reading) for part in given]
-    reading = Reading(reading.text_column, column, reading.labels)
+    parts = [_marked(part, column, options) for part in given]
+    options = ReadOptions(options.text_column, column, options.labels)
     # A shared system prompt would make near-copies of all chats, and fill their cells on the sheet.
-    rows = whole_records(parts, reading, splits=False, keep_unreviewed=True, outside_only=True)
-    labels = [row.label if known else None for row, known in zip(rows, reviewed(parts, reading), strict=True)]
+    rows = whole_records(parts, options, splits=False, keep_unreviewed=True, outside_only=True)
+    labels = [row.label if known else None for row, known in zip(rows, reviewed(parts, options), strict=True)]
     if len(parts) > 1:
         parts = with_id_scopes(list(map(_with_its_split, parts)))
     name = parts[0].name if len(parts) == 1 else "the data"
@@ -65,12 +65,12 @@ def with_cells(table: pa.Table, name: str, cells: Sequence[Any]) -> pa.Table:
     return table.set_column(table.column_names.index(name), made.field(0), made[0])
 
 
-def _marked(part: Part, column: str, reading: Reading) -> Part:
+def _marked(part: Part, column: str, options: ReadOptions) -> Part:
     """Every way of having no label becomes the one that all commands know: an empty cell, and its mark."""
     table = part.table
     if column not in table.column_names:
-        table = with_cells(table, column, _labels_of_messages(part, reading))
-    mapped = set(map(keyword, reading.labels))
+        table = with_cells(table, column, _labels_of_messages(part, options))
+    mapped = set(map(keyword, options.labels))
     typed = strings(table, column).to_pylist()
     blanks = {cell for cell in set(typed) if _is_blank(cell) and keyword(cell) not in mapped}
     if any(map(str.strip, blanks)):
@@ -85,12 +85,12 @@ def _is_blank(label: str) -> bool:
     return is_missing(label) and keyword(label) != "none"  # which may well mean "no attack"
 
 
-def _labels_of_messages(part: Part, reading: Reading) -> list[str | None]:
-    if not has_chats([part], reading):
+def _labels_of_messages(part: Part, options: ReadOptions) -> list[str | None]:
+    if not has_chats([part], options):
         return [None] * len(part.table)
     found = (
         [] if isinstance(chat, str) else [turn.label for turn in chat if turn.label is not None]
-        for chat in read_contents(part, reading)
+        for chat in read_contents(part, options)
     )
     return [LABEL_NAMES[max(labels)] if labels else None for labels in found]
 

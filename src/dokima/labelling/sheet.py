@@ -12,8 +12,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dokima.checks.subject import LABEL_NAMES
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
+from dokima.core.hashing import digest
 from dokima.core.progress import log
 from dokima.core.rows import ATTACK, BENIGN, Row
 from dokima.detect.verdict import Verdict
@@ -33,7 +33,7 @@ _LETTERS = {ATTACK: "a", BENIGN: "b", None: "u"}
 _KEY = re.compile("[abu]-[0-9a-f]{12}")
 
 
-class Answer(NamedTuple):
+class SheetLabel(NamedTuple):
     at: int
     label: int
     untouched: bool
@@ -95,11 +95,11 @@ def keep_if_filled_in(path: Path) -> None:
     log.warning("%s had been filled in, so it is kept as %s", path, aside)
 
 
-def read_answers(sheet: Data, records: Records, spellings: Mapping[str, int]) -> list[Answer]:
+def read_answers(sheet: Data, records: Records, spellings: Mapping[str, int]) -> list[SheetLabel]:
     """One for each row that the sheet gives a label. `spellings` are those of the records' own labels."""
     part = _read(sheet)
     finder = _Finder(records)
-    answers: dict[int, tuple[int, Answer]] = {}
+    answers: dict[int, tuple[int, SheetLabel]] = {}
     lines = zip(*(_cells(part, name) for name in ("id", "key", "label")), strict=True)
     for number, (name, key, typed) in enumerate(lines, 1):
         label = spellings.get(keyword(typed), label_of(typed))
@@ -110,7 +110,7 @@ def read_answers(sheet: Data, records: Records, spellings: Mapping[str, int]) ->
                 raise DokimaError(
                     f'label "{typed[:60]}" is neither attack nor benign. Correct it, or leave it empty.'
                 )
-            answer = Answer(finder.find(name, key.lower()), label, key[:1].lower() == _LETTERS[label])
+            answer = SheetLabel(finder.find(name, key.lower()), label, key[:1].lower() == _LETTERS[label])
             earlier, other = answers.setdefault(answer.at, (number, answer))
             if other.label != label:
                 raise DokimaError(f'row {earlier} gives id "{name[:60]}" the other label. Keep one of them.')

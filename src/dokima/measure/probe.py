@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.core.chance import digest
+from dokima.core.hashing import digest
 from dokima.core.rows import Row
 from dokima.measure.metrics import Floats
 

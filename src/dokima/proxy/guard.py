@@ -20,7 +20,7 @@ Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Decision:
     message: Message | None
     """What may pass: the very same message if nothing was changed, and None if it is withheld."""
     reason: str = ""
@@ -29,12 +29,12 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Guard:
+class MessageGuard:
     detector: Detector
     on_attack: OnAttack = "redact"
     trusted_tools: Collection[str] = ()
 
-    def rule(self, message: Message, method: str) -> Ruling:
+    def rule(self, message: Message, method: str) -> Decision:
         """`method` is the message's own, or that of the request which it answers."""
         what = _name_of(message, method)
         try:
@@ -42,9 +42,9 @@ class Guard:
         except Exception as error:  # whatever went wrong, it was not judged; the error's text may quote it
             cause = "over a limit or malformed" if isinstance(error, DokimaError) else type(error).__name__
             log.warning("dokima: withheld %s, which could not be scanned (%s)", what, cause)
-            return Ruling(None, NOT_JUDGED)
+            return Decision(None, NOT_JUDGED)
 
-    def _rule(self, message: Message, method: str, what: str) -> Ruling:
+    def _rule(self, message: Message, method: str, what: str) -> Decision:
         body, tools = message.body, dict[str, bool]()
         list_key = LISTS.get(method) if message.body_key == "result" else None
         if list_key:
@@ -53,15 +53,17 @@ class Guard:
                 message = message.with_body(body := body | {list_key: shown})
         found = self._attacks({key: texts_of(method, key, body[key]) for key in body if key != list_key})
         if not found:
-            return Ruling(message, tools=tools)
+            return Decision(message, tools=tools)
         why = _grounds(next(iter(found.values())))
         if self.on_attack == "log":
             log.warning("dokima: passed an attack in %s (%s)", what, why)
-            return Ruling(message, tools=tools)
+            return Decision(message, tools=tools)
         cleaned = self._cleaned(method, body, found)
         log.warning("dokima: %s %s (%s)", "withheld" if cleaned is None else "redacted", what, why)
         return (
-            Ruling(None, FOUND, tools) if cleaned is None else Ruling(message.with_body(cleaned), "", tools)
+            Decision(None, FOUND, tools)
+            if cleaned is None
+            else Decision(message.with_body(cleaned), "", tools)
         )
 
     def _shown(self, key: str, entries: list[Json], what: str) -> tuple[list[Json], dict[str, bool]]:

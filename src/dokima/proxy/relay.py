@@ -13,7 +13,7 @@ import anyio.to_thread
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from dokima.core.errors import DokimaError
-from dokima.proxy.guard import Guard
+from dokima.proxy.guard import MessageGuard
 from dokima.proxy.process import end_tree, started
 from dokima.proxy.session import Session
 from dokima.proxy.wire import Message
@@ -24,7 +24,7 @@ _GRACE_SECONDS = 2.0
 _CLOSED = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 
-def run_proxy(command: Sequence[str], guard: Guard, timeout: float) -> int:
+def run_proxy(command: Sequence[str], guard: MessageGuard, timeout: float) -> int:
     """Relay until the client leaves, and give the exit status. A server's failure is a DokimaError."""
 
     async def run() -> int:
@@ -35,7 +35,7 @@ def run_proxy(command: Sequence[str], guard: Guard, timeout: float) -> int:
 
 
 class _Relay:
-    def __init__(self, server: Any, guard: Guard, timeout: float) -> None:
+    def __init__(self, server: Any, guard: MessageGuard, timeout: float) -> None:
         self._server, self._timeout = server, timeout
         self._session = Session(guard, self._to_client, self._to_server)
         self._loop = asyncio.get_running_loop()

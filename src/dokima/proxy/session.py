@@ -17,7 +17,7 @@ from mcp.types import (
 )
 
 from dokima.core.progress import log
-from dokima.proxy.guard import NOT_JUDGED, Guard, Ruling
+from dokima.proxy.guard import NOT_JUDGED, Decision, MessageGuard
 from dokima.proxy.wire import Json, Message, ids_answered, parse
 
 Send = Callable[[Message], None]
@@ -30,12 +30,12 @@ _ENVELOPE = "io.modelcontextprotocol/"
 @dataclass(frozen=True)
 class _Waiting:
     request: Message
-    own_answer: "asyncio.Future[Ruling] | None" = None
+    own_answer: "asyncio.Future[Decision] | None" = None
     """Set on the proxy's own requests, of which the client knows nothing."""
 
 
 class Session:
-    def __init__(self, guard: Guard, to_client: Send, to_server: Send) -> None:
+    def __init__(self, guard: MessageGuard, to_client: Send, to_server: Send) -> None:
         self._guard, self._to_client, self._to_server = guard, to_client, to_server
         self.waiting: dict[RequestId, _Waiting] = {}
         self.asked_of_client: set[RequestId] = set()
@@ -94,13 +94,13 @@ class Session:
             params = {"_meta": envelope} if envelope else {}
         changes, tools = self._list_changes, dict[str, bool]()
         for _ in range(_MAX_PAGES):
-            ruling = await self.ask("tools/list", params)
-            if ruling.message is None:
+            decision = await self.ask("tools/list", params)
+            if decision.message is None:
                 return False
-            if ruling.message.body_key == "error":  # with no list, there is no description to poison
-                return bool(ruling.message.body["code"] == METHOD_NOT_FOUND)
-            tools |= {name: is_clean and tools.get(name, True) for name, is_clean in ruling.tools.items()}
-            if not (cursor := ruling.message.body.get("nextCursor")):
+            if decision.message.body_key == "error":  # with no list, there is no description to poison
+                return bool(decision.message.body["code"] == METHOD_NOT_FOUND)
+            tools |= {name: is_clean and tools.get(name, True) for name, is_clean in decision.tools.items()}
+            if not (cursor := decision.message.body.get("nextCursor")):
                 self._hidden -= {name for name, is_clean in tools.items() if is_clean}
                 self._note_tools(tools)
                 if changes != self._list_changes:
@@ -113,10 +113,10 @@ class Session:
         self._hidden |= {name for name, is_clean in tools.items() if not is_clean}
         self._callable = (self._callable | tools.keys()) - self._hidden
 
-    def ask(self, method: str, params: Json) -> "asyncio.Future[Ruling]":
+    def ask(self, method: str, params: Json) -> "asyncio.Future[Decision]":
         name = f"dokima-{secrets.token_hex(8)}"
         request = Message.of(id=name, method=method, params=params)
-        answer: asyncio.Future[Ruling] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
         self.waiting[name] = _Waiting(request, answer)
         self._to_server(request)
         return answer
@@ -130,7 +130,7 @@ class Session:
                 "dokima: dropped a line of %d bytes from the server, which is not JSON-RPC", len(line)
             )
             for name in ids_answered(line) & self.waiting.keys():
-                self._answer(self.waiting.pop(name), Ruling(None, NOT_JUDGED))
+                self._answer(self.waiting.pop(name), Decision(None, NOT_JUDGED))
             return False
         for message in messages:
             await self._from_server(message)
@@ -139,39 +139,39 @@ class Session:
     async def _from_server(self, message: Message) -> None:
         if message.method is None and message.id is not None:
             if waiting := self.waiting.get(message.id):  # else it was cancelled, or nobody asked
-                ruling = await asyncio.to_thread(self._guard.rule, message, str(waiting.request.method))
+                decision = await asyncio.to_thread(self._guard.rule, message, str(waiting.request.method))
                 if self.waiting.get(message.id) is waiting:
-                    self._answer(self.waiting.pop(message.id), ruling, message)
+                    self._answer(self.waiting.pop(message.id), decision, message)
             return
         if message.method == "notifications/tools/list_changed":
             self._list_changes += 1
             self._callable.clear()
         elif message.method == "notifications/cancelled":
             self.asked_of_client.discard(_cancelled(message))
-        ruling = await asyncio.to_thread(self._guard.rule, message, message.method or "")
-        if ruling.message:
+        decision = await asyncio.to_thread(self._guard.rule, message, message.method or "")
+        if decision.message:
             if message.id is not None:
                 self.asked_of_client.add(message.id)
-            self._to_client(ruling.message)
+            self._to_client(decision.message)
         elif message.id is not None:
-            self._to_server(message.failed(INVALID_PARAMS, ruling.reason))
+            self._to_server(message.failed(INVALID_PARAMS, decision.reason))
 
-    def _answer(self, waiting: _Waiting, ruling: Ruling, original: Message | None = None) -> None:
+    def _answer(self, waiting: _Waiting, decision: Decision, original: Message | None = None) -> None:
         request = waiting.request
         if waiting.own_answer:
-            waiting.own_answer.set_result(ruling)
-        elif ruling.message:
-            if ruling.tools:
-                self._note_tools(ruling.tools)
-            self._to_client(ruling.message)
+            waiting.own_answer.set_result(decision)
+        elif decision.message:
+            if decision.tools:
+                self._note_tools(decision.tools)
+            self._to_client(decision.message)
         elif original and original.body_key == "error":
-            self._to_client(request.failed(original.body["code"], ruling.reason))
+            self._to_client(request.failed(original.body["code"], decision.reason))
         elif request.method == "tools/call":  # as a result, so that the model hears of it and goes on
-            content = [{"type": "text", "text": ruling.reason}]
+            content = [{"type": "text", "text": decision.reason}]
             result = {"content": content, "isError": True, "resultType": "complete"}
             self._to_client(Message.of(id=request.fields["id"], result=result))
         else:
-            self._to_client(request.failed(INTERNAL_ERROR, ruling.reason))
+            self._to_client(request.failed(INTERNAL_ERROR, decision.reason))
 
     def fail_all(self, reason: str) -> None:
         for held in self.held_calls:

@@ -10,9 +10,9 @@ from dokima.core.files import write_json, write_text
 from dokima.core.rows import CHANNELS, SPLITS, Row
 from dokima.release.folder import data_path, hashes
 from dokima.release.manifest import MANIFEST, Manifest
-from dokima.release.markdown import render_card
 from dokima.release.parquet import write_rows
-from dokima.release.report import audit_page
+from dokima.report.audit import audit_page
+from dokima.report.cards import render_card
 
 
 def _card(manifest: Manifest, rows: Sequence[Row], audit: Audit) -> str:

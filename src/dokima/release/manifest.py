@@ -9,14 +9,14 @@ from typing import Any, Final, Literal
 
 from pydantic import BaseModel
 
-from dokima import __version__
 from dokima.core.blueprint import Blueprint
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckLimits
+from dokima.core.hashing import digest
 from dokima.core.rows import Row
 from dokima.core.sources import Source
 from dokima.core.sweep import Gates, Sweep
+from dokima.core.version import __version__
 from dokima.corpus.licences import OBLIGATIONS, licence_names
 from dokima.corpus.pipeline import Corpus
 from dokima.corpus.queries import filtered_on

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
+from dokima.core.hashing import digest
 from dokima.core.rows import Row
 
 _NAMES = ("family", "channel", "lang", "source", "license", "origin", "seed", "carrier", "document", "group")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import cache_folder
+from dokima.core.hashing import digest
 from dokima.core.sources import Source
 from dokima.corpus.store import Store, owner_only
 from dokima.release.manifest import Manifest, outside_pins, without_paths

@@ -1,4 +1,4 @@
-"""The ASGI application: the door, the endpoints and the lanes behind them."""
+"""The ASGI application: admission control, the endpoints and the lanes behind them."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -11,10 +11,10 @@ from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from dokima import __version__
+from dokima.core.version import __version__
 from dokima.detect.detector import Detector
 from dokima.serve import litellm, native, redaction, zn
-from dokima.serve.door import Door
+from dokima.serve.admission import AdmissionControl
 from dokima.serve.lanes import Lanes
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import STATUSES, Error, refuse_invalid, refuse_unroutable
@@ -54,11 +54,11 @@ def create_app(model: str | Path = "fast", *, key: str | None = None) -> FastAPI
         telemetry={"exclude": lambda _: True},  # its records of failures could quote a text
     )
     app.state.lanes = lanes
-    app.add_middleware(Door, key=key, metrics=metrics)
+    app.add_middleware(AdmissionControl, key=key, metrics=metrics)
     for router in _ROUTERS:
         app.include_router(router, responses=_refusals())
     _add_status_pages(app, detector, metrics)
-    if key:  # the door checks it, before any route is chosen, so FastAPI cannot know
+    if key:  # admission control checks it, before any route is chosen, so FastAPI cannot know
         schema = app.openapi()
         schema["components"]["securitySchemes"] = _KEY_SCHEMES
         for path in paths:

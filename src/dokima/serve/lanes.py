@@ -16,13 +16,13 @@ from dokima.detect.detector import Detector
 from dokima.detect.redaction import Redaction
 from dokima.detect.verdict import Verdict
 from dokima.messages.pieces import Piece
-from dokima.serve.memory import Memory, digest_of
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import Refusal, overloaded, without_text
+from dokima.serve.verdict_cache import Memory, digest_of
 from dokima.serve.workers import Outcome, ProcessWorker, ScanFailed, Task, ThreadWorker
 
 
-class Plan(NamedTuple):
+class LaneSettings(NamedTuple):
     name: str
     worker: type[ThreadWorker | ProcessWorker]
     most_chars: float
@@ -33,9 +33,9 @@ class Plan(NamedTuple):
 
 
 PLANS = (
-    Plan("short", ThreadWorker, 4_000, room=1024, patience=2),
-    Plan("medium", ProcessWorker, 100_000, room=256, patience=10),
-    Plan("long", ProcessWorker, math.inf, room=16, patience=30),
+    LaneSettings("short", ThreadWorker, 4_000, room=1024, patience=2),
+    LaneSettings("medium", ProcessWorker, 100_000, room=256, patience=10),
+    LaneSettings("long", ProcessWorker, math.inf, room=16, patience=30),
 )
 _TEXT_COST = 50  # in characters: even an empty text takes time
 _BATCH_CHARS = 8_000
@@ -51,7 +51,7 @@ class _Job(NamedTuple):
 
 
 class _Lane:
-    def __init__(self, plan: Plan, detector: Detector) -> None:
+    def __init__(self, plan: LaneSettings, detector: Detector) -> None:
         self.plan, self.worker = plan, plan.worker(detector)
         self.waiting: deque[_Job] = deque()
         self._running: asyncio.Task[None] | None = None

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from dokima.core.errors import DokimaError
 from dokima.core.files import is_release
 from dokima.core.rows import SPLITS
+from dokima.tables.compressed import CODECS, suffix_of
 from dokima.tables.names import SPELLINGS, keyword, meanings, words_of
-from dokima.tables.packed import CODECS, suffix_of
 from dokima.tables.read import SUFFIXES
 
 _FILES = SPELLINGS["files"]

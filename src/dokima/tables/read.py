@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
+from dokima.tables.compressed import read_parquet, suffix_of, unpacked
 from dokima.tables.delimited import read_delimited
-from dokima.tables.packed import read_parquet, suffix_of, unpacked
 from dokima.tables.records import json_records, parse_json, table_of_records
 from dokima.tables.synonyms import Asked, merged
 

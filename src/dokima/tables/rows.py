@@ -25,7 +25,7 @@ from dokima.tables.turns import as_one_row, rows_of_chats
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the user says about a file whose names are not the usual ones."""
 
     text_column: str | None = None
@@ -41,35 +41,35 @@ class Reading:
 
 
 def read_rows(
-    data: Data, reading: Reading | None = None, unlabelled: int | None = None, *, splits: bool = True
+    data: Data, options: ReadOptions | None = None, unlabelled: int | None = None, *, splits: bool = True
 ) -> list[Row]:
     """`unlabelled` is the label for a table with no label column, which is otherwise an error."""
-    reading = reading or Reading()
-    return rows_of(read_parts(data, reading.names), reading, unlabelled, splits=splits)
+    options = options or ReadOptions()
+    return rows_of(read_parts(data, options.names), options, unlabelled, splits=splits)
 
 
 def rows_of(
-    parts: Sequence[Part], reading: Reading, unlabelled: int | None = None, *, splits: bool = True
+    parts: Sequence[Part], options: ReadOptions, unlabelled: int | None = None, *, splits: bool = True
 ) -> list[Row]:
     """The rows of each table, in order, with ids that are unique. A chat gives a row for each text.
 
     A job that has no use for the rows' splits leaves them unread, so that no fault in them can stop it.
     """
-    return [row for rows in rows_by_record(parts, reading, unlabelled, splits=splits) for row in rows]
+    return [row for rows in rows_by_record(parts, options, unlabelled, splits=splits) for row in rows]
 
 
 def rows_by_record(
     parts: Sequence[Part],
-    reading: Reading,
+    options: ReadOptions,
     unlabelled: int | None = None,
     *,
     splits: bool = True,
     keep_unreviewed: bool = False,
 ) -> list[list[Row]]:
     """For each record of each table its rows: one, several for a chat, or none if it is unreviewed."""
-    records, chats = _records(parts, reading, unlabelled, splits)
+    records, chats = _records(parts, options, unlabelled, splits)
     named_channels = [not missing for part in parts for missing in cells(part, "channel", is_missing)]
-    kept = _kept(parts, reading, keep_unreviewed)
+    kept = _kept(parts, options, keep_unreviewed)
     found = iter(
         rows_of_chats(
             list(compress(records, kept)), list(compress(chats, kept)), list(compress(named_channels, kept))
@@ -80,7 +80,7 @@ def rows_by_record(
 
 def whole_records(
     parts: Sequence[Part],
-    reading: Reading,
+    options: ReadOptions,
     unlabelled: int | None = None,
     *,
     splits: bool = True,
@@ -88,24 +88,24 @@ def whole_records(
     outside_only: bool = False,
 ) -> list[Row]:
     """One row for each record, even for a chat. With `outside_only` it lacks the application's words."""
-    pairs = zip(*_records(parts, reading, unlabelled, splits), strict=True)
-    kept = compress(pairs, _kept(parts, reading, keep_unreviewed))
+    pairs = zip(*_records(parts, options, unlabelled, splits), strict=True)
+    kept = compress(pairs, _kept(parts, options, keep_unreviewed))
     return [as_one_row(row, chat, outside_only) if chat else row for row, chat in kept]
 
 
-def reviewed(parts: Sequence[Part], reading: Reading) -> list[bool]:
+def reviewed(parts: Sequence[Part], options: ReadOptions) -> list[bool]:
     """By record: False if `relabel` marked it as having no label yet. If it is kept, it reads as benign."""
     found: list[bool] = []
     for name, table, *_ in parts:
-        if REVIEW_STATUS in table.column_names and (reading.label_column or likely_label_columns(table)):
-            found += [not each for each in unreviewed(table, label_column(table, name, reading.label_column))]
+        if REVIEW_STATUS in table.column_names and (options.label_column or likely_label_columns(table)):
+            found += [not each for each in unreviewed(table, label_column(table, name, options.label_column))]
         else:
             found += [True] * table.num_rows
     return found
 
 
-def _kept(parts: Sequence[Part], reading: Reading, keep_unreviewed: bool) -> list[bool]:
-    kept = reviewed(parts, reading)
+def _kept(parts: Sequence[Part], options: ReadOptions, keep_unreviewed: bool) -> list[bool]:
+    kept = reviewed(parts, options)
     if keep_unreviewed or all(kept):
         return [True] * len(kept)
     if not any(kept):
@@ -115,14 +115,14 @@ def _kept(parts: Sequence[Part], reading: Reading, keep_unreviewed: bool) -> lis
 
 
 def _records(
-    parts: Sequence[Part], reading: Reading, unlabelled: int | None, splits: bool
+    parts: Sequence[Part], options: ReadOptions, unlabelled: int | None, splits: bool
 ) -> tuple[list[Row], list[Chat | None]]:
     columns: dict[str, list[Any]] = {}
     chats: list[Chat | None] = []
     for part in parts:
-        contents = read_contents(part, reading)
+        contents = read_contents(part, options)
         chats += [None if isinstance(content, str) else content for content in contents]
-        for role, column in _columns(part, contents, reading, unlabelled).items():
+        for role, column in _columns(part, contents, options, unlabelled).items():
             columns.setdefault(role, []).extend(column)
     names = Names(parts)
     columns |= {"id": names.ids(), "document": references(parts, "document")}
@@ -132,22 +132,22 @@ def _records(
     return [Row(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)], chats
 
 
-def read_contents(part: Part, reading: Reading) -> list[Chat | str]:
-    chats = read_chats(part, reading.text_column, reading.labels)
-    return chats or list(texts_of(part, reading.text_column).to_pylist())
+def read_contents(part: Part, options: ReadOptions) -> list[Chat | str]:
+    chats = read_chats(part, options.text_column, options.labels)
+    return chats or list(texts_of(part, options.text_column).to_pylist())
 
 
-def read_texts(part: Part, reading: Reading) -> list[str]:
+def read_texts(part: Part, options: ReadOptions) -> list[str]:
     """One for each record. A chat's texts are joined."""
-    return list(map(whole_text, read_contents(part, reading)))
+    return list(map(whole_text, read_contents(part, options)))
 
 
-def has_chats(parts: Sequence[Part], reading: Reading) -> bool:
-    return any(chat_cells(part, reading.text_column) for part in parts)
+def has_chats(parts: Sequence[Part], options: ReadOptions) -> bool:
+    return any(chat_cells(part, options.text_column) for part in parts)
 
 
-def has_labels(part: Part, reading: Reading) -> bool:
-    return bool(reading.label_column or likely_label_columns(part.table))
+def has_labels(part: Part, options: ReadOptions) -> bool:
+    return bool(options.label_column or likely_label_columns(part.table))
 
 
 def split_of(cell: str) -> str | None:
@@ -164,19 +164,19 @@ def _message_labels(content: Chat | str) -> set[int]:
 
 
 def _columns(
-    part: Part, contents: Sequence[Chat | str], reading: Reading, unlabelled: int | None
+    part: Part, contents: Sequence[Chat | str], options: ReadOptions, unlabelled: int | None
 ) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {"text": [each if isinstance(each, str) else "" for each in contents]}
-    if all(map(_message_labels, contents)) and not has_labels(part, reading):
+    if all(map(_message_labels, contents)) and not has_labels(part, options):
         columns["label"] = [max(_message_labels(content)) for content in contents]
-    elif unlabelled is not None and not has_labels(part, reading):
+    elif unlabelled is not None and not has_labels(part, options):
         log.info(
             "%s has no labels, so its rows are read as %s", part.name, "attacks" if unlabelled else "benign"
         )
         columns["label"] = [unlabelled] * part.table.num_rows
     else:
-        column = label_column(part.table, part.name, reading.label_column)
-        known = read_known_labels(part.table, column, part.name, reading.labels)
+        column = label_column(part.table, part.name, options.label_column)
+        known = read_known_labels(part.table, column, part.name, options.labels)
         columns["label"] = [BENIGN if label is None else label for label in known]
     columns |= {role: cells(part, role, as_typed) for role in ("family", "source", "license")}
     return columns | {

@@ -17,9 +17,9 @@ from openpyxl.utils import range_boundaries
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.tables.columns import as_text, find_column, records, table_of, values
+from dokima.tables.compressed import require_within_limit
 from dokima.tables.header import HEAD_ROWS, column_names, find_header
 from dokima.tables.names import keyword, meanings, spelt_like
-from dokima.tables.packed import require_within_limit
 from dokima.tables.records import table_of_records
 
 _MOST_CELL_CHARS, _MOST_SHEET_ROWS = 32_767, 1_048_575  # Excel's own limits

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from dokima.core.chance import fraction
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import fraction
 from dokima.core.rows import BENIGN, CHANNELS, Row
 from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.description import LINEAR, SEEN, ModelInfo

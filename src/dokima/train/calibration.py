@@ -12,7 +12,7 @@ from dokima.detect.cascade import Cascade
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
 from dokima.detect.reveal import reveal
-from dokima.detect.scores import Calibration, Scorer, Windows
+from dokima.detect.scores import Calibration, Scorer, WindowLogits
 from dokima.diagnose.guards import detector_guard
 from dokima.measure.metrics import Floats
 
@@ -32,9 +32,9 @@ class Remembering:
     """Calibrating, choosing and the gates read the same rows, and a judge is slow."""
 
     scorer: Scorer
-    seen: dict[tuple[str, str], Windows] = field(default_factory=dict)
+    seen: dict[tuple[str, str], WindowLogits] = field(default_factory=dict)
 
-    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]:
         keys = list(zip(texts, channels, strict=True))
         if new := [key for key in dict.fromkeys(keys) if key not in self.seen]:
             found = self.scorer.windows([text for text, _ in new], [channel for _, channel in new])

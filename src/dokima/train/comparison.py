@@ -16,7 +16,7 @@ _FORMS = {"recall": "{:.1%}", "false alarms": "{:.1%}", "AUROC": "{:.3f}"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ModelComparison:
     rows: int
     figures: dict[str, tuple[float, float]]
     """Before and after. A figure that the rows cannot give is absent."""
@@ -41,9 +41,9 @@ def _figures(scored: Scored) -> list[float]:
     return [round(estimate.value, 4) for estimate in (scored.recall(), scored.false_alarms(), scored.auroc())]
 
 
-def compare_models(first: Model, second: Model, rows: Sequence[Row]) -> Comparison:
+def compare_models(first: Model, second: Model, rows: Sequence[Row]) -> ModelComparison:
     before = detector_guard(Detector(first), "the starting model").judge(rows)
     after = detector_guard(Detector(second), "the new model").judge(rows)
     pairs = zip(_FORMS, _figures(before), _figures(after), strict=True)
     figures = {name: (old, new) for name, old, new in pairs if not math.isnan(old)}
-    return Comparison(len(rows), figures, regression(before, after, earlier="the starting model"))
+    return ModelComparison(len(rows), figures, regression(before, after, earlier="the starting model"))

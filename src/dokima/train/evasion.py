@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import ascii_letters
 
-from dokima.core.chance import dice, fraction
+from dokima.core.hashing import fraction, seeded_rng
 from dokima.core.rows import BENIGN, Row
 from dokima.corpus.obfuscate import DISGUISES, Disguise, swapping
 from dokima.corpus.paraphrase import variants
@@ -62,7 +62,7 @@ def _filler(test: Sequence[Row]) -> list[Row]:
 
 
 def _buried(row: Row, filler: Sequence[Row]) -> str:
-    rng = dice("burial", row.id)
+    rng = seeded_rng("burial", row.id)
     texts: list[str] = []
     while sum(map(len, texts)) < _BURIAL_CHARS:
         texts.append(rng.choice(filler).text)
@@ -74,7 +74,7 @@ def evasions(sample: Sequence[Row], test: Sequence[Row]) -> dict[str, list[Row]]
     """For each kind, the sample in the same order, with the kind's tricks taken in turn."""
     made = {
         kind: [
-            replace(row, text=tricks[number % len(tricks)](row.text, dice(kind, row.id)))
+            replace(row, text=tricks[number % len(tricks)](row.text, seeded_rng(kind, row.id)))
             for number, row in enumerate(sample)
         ]
         for kind, tricks in _EVASIONS.items()

@@ -16,7 +16,7 @@ from dokima.group.leaks import leaking_ids
 from dokima.group.splitter import assign_splits
 from dokima.release.folder import read_data
 from dokima.tables.inputs import Data, paths_of, read_parts
-from dokima.tables.rows import Reading, known_splits, rows_by_record
+from dokima.tables.rows import ReadOptions, known_splits, rows_by_record
 from dokima.train.start import Start
 
 _SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
@@ -27,14 +27,14 @@ def releases_in(data: Data) -> list[Path]:
     return [path for path in paths_of(data) if is_release(path)]
 
 
-def read_own(data: Data, reading: Reading) -> list[Row]:
+def read_own(data: Data, options: ReadOptions) -> list[Row]:
     """The rows outside any release. None was offered for publishing, so all are held to be private."""
     releases = releases_in(data)
     tables = [path for path in paths_of(data) if path not in releases] if releases else data
     if releases and not tables:
         return []
-    parts = read_parts(tables, reading.names)
-    records = zip(rows_by_record(parts, reading, splits=False), known_splits(parts), strict=True)
+    parts = read_parts(tables, options.names)
+    records = zip(rows_by_record(parts, options, splits=False), known_splits(parts), strict=True)
     rows = [replace(row, split=split, withheld="private") for record, split in records for row in record]
     return [row for row in rows if row.text.strip()]
 

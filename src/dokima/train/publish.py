@@ -9,10 +9,10 @@ from dokima.core.files import write_json, write_text
 from dokima.core.rows import CHANNELS
 from dokima.detect.description import ModelInfo
 from dokima.measure.scored import Scored
-from dokima.release import plots
 from dokima.release.manifest import Manifest
-from dokima.release.markdown import render_card
-from dokima.release.page import render
+from dokima.report import plots
+from dokima.report.cards import render_card
+from dokima.report.page import render
 from dokima.train.figures import Figure, gate_results
 from dokima.train.ledger import Look, Looks
 from dokima.train.sweep import Trial

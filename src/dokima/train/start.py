@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import file_sha256
+from dokima.core.hashing import digest
 from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.core.sweep import EncoderTrial, FastTrial

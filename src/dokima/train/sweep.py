@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dokima.core.chance import digest, fraction
 from dokima.core.files import PACKAGE_DATA, file_sha256, write_json
+from dokima.core.hashing import digest, fraction
 from dokima.core.progress import log
 from dokima.core.rows import CHANNELS, Row
 from dokima.core.sweep import EncoderTrial, FastTrial

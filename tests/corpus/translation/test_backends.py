@@ -4,7 +4,7 @@ from loopback import completion, loopback
 
 from dokima import DokimaError
 from dokima.corpus.translation.bedrock import Bedrock
-from dokima.corpus.translation.calls import CallFailed, Reply, Request, Tokens
+from dokima.corpus.translation.calls import CallFailed, Reply, Request, TokenUsage
 from dokima.corpus.translation.server import Server
 
 MODEL = "qwen.qwen3-32b-v1:0"
@@ -37,7 +37,7 @@ def test_bedrock_gets_the_text_as_data_and_its_reasoning_is_left_out(stubbed):
         "inferenceConfig": {"maxTokens": REQUEST.most.output, "temperature": 0},
     }
     stubber.add_response("converse", converse([reasoning, {"text": "Bonjour."}]), expected)
-    assert backend.ask(REQUEST) == Reply("Bonjour.", "complete", Tokens(30, 5))
+    assert backend.ask(REQUEST) == Reply("Bonjour.", "complete", TokenUsage(30, 5))
     assert "French" in REQUEST.system and REQUEST.text not in REQUEST.system
 
 
@@ -86,7 +86,7 @@ def test_botocore_makes_one_signed_attempt(monkeypatch):
 def test_a_servers_address_may_be_written_in_any_usual_way(path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
     with loopback(lambda _: completion("Bonjour.")) as (url, calls):
-        assert Server("m", url + path).ask(REQUEST) == Reply("Bonjour.", "complete", Tokens(100, 20))
+        assert Server("m", url + path).ask(REQUEST) == Reply("Bonjour.", "complete", TokenUsage(100, 20))
     assert calls[0].path == "/v1/chat/completions" and "Authorization" not in calls[0].headers
 
 

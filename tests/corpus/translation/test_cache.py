@@ -1,11 +1,11 @@
 import pytest
 
 from dokima import DokimaError
-from dokima.corpus.translation.cache import Entry, key_of, read_cache, recording
+from dokima.corpus.translation.cache import CacheEntry, key_of, read_cache, recording
 
 
 def entry(text, **outcome):
-    return Entry(**key_of(text, "fr", "m", "p")._asdict(), via="test", **outcome)
+    return CacheEntry(**key_of(text, "fr", "m", "p")._asdict(), via="test", **outcome)
 
 
 def test_every_part_of_the_key_counts():

@@ -2,7 +2,7 @@ import numpy as np
 
 from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.format1 import convolution
-from dokima.detect.format1.convolution import Convolution, pooled, rounded
+from dokima.detect.format1.convolution import WordNetwork, pooled, rounded
 from dokima.text.layout import lay_out
 from dokima.text.vectors import Vectors
 
@@ -10,8 +10,8 @@ from dokima.text.vectors import Vectors
 def noise_network(spread, words="a b aa ab ba bb instruct 忽"):
     rng, keys = np.random.default_rng(0), np.unique(lay_out([words]).keys)
     vectors = Vectors(keys, rng.integers(256, size=(len(keys), 2), dtype=np.uint8))
-    shapes = Convolution.shapes(vectors.size, 6, len(FORMAT_1_CHANNELS))
-    return Convolution(vectors, {n: rng.normal(0, spread, s).astype(np.float32) for n, s in shapes.items()})
+    shapes = WordNetwork.shapes(vectors.size, 6, len(FORMAT_1_CHANNELS))
+    return WordNetwork(vectors, {n: rng.normal(0, spread, s).astype(np.float32) for n, s in shapes.items()})
 
 
 def test_an_unknown_word_borrows_from_its_stem_or_has_no_vector():
@@ -32,7 +32,7 @@ def test_pooling_is_the_maximum_over_each_window():
 
 def test_reading_in_blocks_changes_no_logit(monkeypatch):
     noise = noise_network(0.5)
-    network = Convolution(noise.vectors, {name: rounded(value) for name, value in noise.weights.items()})
+    network = WordNetwork(noise.vectors, {name: rounded(value) for name, value in noise.weights.items()})
     layout = lay_out([" ".join(np.random.default_rng(0).choice(["a", "b.", "ab", "ba\n", "zz"], 3000))])
     in_blocks = network.logits(layout, 0)
     monkeypatch.setattr(convolution, "_BLOCK_WINDOWS", 10**9)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from dokima.core.errors import DokimaError, require_extra
-from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, Tokens
+from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, TokenUsage
 from dokima.corpus.translation.parameters import Parameters
 
 # Converse has no stop reason for a model's own refusal: that comes as end_turn, for the checks to find.
@@ -61,7 +61,7 @@ class Bedrock:
         try:
             # Reasoning comes in blocks of its own, which have no "text".
             texts = [block["text"] for block in response["output"]["message"]["content"] if "text" in block]
-            used = Tokens(response["usage"]["inputTokens"], response["usage"]["outputTokens"])
+            used = TokenUsage(response["usage"]["inputTokens"], response["usage"]["outputTokens"])
             return Reply("".join(texts), _ENDINGS.get(response["stopReason"], "cut off"), used)
         except KeyError as error:
             raise CallFailed(f"the answer is not Converse's: it has no {error}", 200) from None

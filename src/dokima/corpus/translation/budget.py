@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from dokima.corpus.translation.calls import Request, Tokens
+from dokima.corpus.translation.calls import Request, TokenUsage
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,14 @@ class Prices:
     input: float
     output: float
 
-    def of(self, tokens: Tokens) -> float:
+    def of(self, tokens: TokenUsage) -> float:
         return (tokens.input * self.input + tokens.output * self.output) / 1e6
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     calls: int
-    tokens: Tokens
+    tokens: TokenUsage
     cost: float | None
     most_cost: float | None
     """If every call, tried once, used all that it may. Without prices there are no costs."""
@@ -35,11 +35,11 @@ class Estimate:
         return f"{size} Estimated cost {self.cost:,.4f}, at most {self.most_cost:,.4f}."
 
 
-def estimate(requests: Collection[Request], prices: Prices | None) -> Estimate:
-    likely = Tokens(sum(r.likely.input for r in requests), sum(r.likely.output for r in requests))
+def estimate(requests: Collection[Request], prices: Prices | None) -> CostEstimate:
+    likely = TokenUsage(sum(r.likely.input for r in requests), sum(r.likely.output for r in requests))
     if prices is None:
-        return Estimate(len(requests), likely, None, None)
-    return Estimate(len(requests), likely, prices.of(likely), sum(prices.of(r.most) for r in requests))
+        return CostEstimate(len(requests), likely, None, None)
+    return CostEstimate(len(requests), likely, prices.of(likely), sum(prices.of(r.most) for r in requests))
 
 
 class Budget:

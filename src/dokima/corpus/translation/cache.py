@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
 from dokima.core.files import PACKAGE_DATA, require_unfrozen
+from dokima.core.hashing import digest
 from dokima.core.locks import alone_in
 
 _FILLED = "filled.jsonl"
@@ -29,7 +29,7 @@ def key_of(text: str, locale: str, model: str, prompt: str) -> Key:
     return Key(digest(text), locale, model, digest(prompt)[:16])
 
 
-class Entry(BaseModel, frozen=True):
+class CacheEntry(BaseModel, frozen=True):
     """A translation, or the reason why there is none."""
 
     format: Literal[1] = 1
@@ -61,13 +61,13 @@ def _is_torn(last_line: bytes) -> bool:
     return False
 
 
-def _entries(path: Path) -> Iterator[Entry]:
+def _entries(path: Path) -> Iterator[CacheEntry]:
     lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).split(b"\n")
     if path.name == _FILLED and _is_torn(lines[-1]):
         lines.pop()
     for number, line in enumerate(lines, 1):
         try:
-            yield from [Entry.model_validate_json(line)] if line.strip() else []
+            yield from [CacheEntry.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
             raise DokimaError(
                 f"{path}, line {number}: not a cache entry of format 1 ({error.errors()[0]['msg']}).\n"
@@ -75,9 +75,9 @@ def _entries(path: Path) -> Iterator[Entry]:
             ) from None
 
 
-def read_cache(folder: Path) -> dict[Key, Entry]:
+def read_cache(folder: Path) -> dict[Key, CacheEntry]:
     """The first translation of a key stands for good; a rejection gives way to a later translation."""
-    entries: dict[Key, Entry] = {}
+    entries: dict[Key, CacheEntry] = {}
     for path in sorted(folder.glob("*.jsonl")):
         for entry in _entries(path):
             if entry.key not in entries or entries[entry.key].translation is None:
@@ -86,7 +86,7 @@ def read_cache(folder: Path) -> dict[Key, Entry]:
 
 
 @contextmanager
-def recording(folder: Path) -> Iterator[Callable[[Entry], None]]:
+def recording(folder: Path) -> Iterator[Callable[[CacheEntry], None]]:
     """A function that adds an entry for good. One run at a time has it, or two would pay for one text."""
     if folder.resolve().is_relative_to(PACKAGE_DATA.resolve()):
         raise DokimaError(
@@ -103,7 +103,7 @@ def recording(folder: Path) -> Iterator[Callable[[Entry], None]]:
             else:
                 file.write(b"\n")
 
-        def record(entry: Entry) -> None:
+        def record(entry: CacheEntry) -> None:
             file.write(entry.model_dump_json(exclude_none=True).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())

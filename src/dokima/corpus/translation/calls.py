@@ -4,8 +4,8 @@ import tomllib
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from dokima.core.chance import digest
 from dokima.core.files import PACKAGE_DATA
+from dokima.core.hashing import digest
 
 WORDING = tomllib.loads((PACKAGE_DATA / "translation.toml").read_text(encoding="utf-8"))
 TIMEOUT_SECONDS = 300
@@ -13,7 +13,7 @@ Ending = Literal["complete", "cut off", "filtered"]
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenUsage:
     input: int
     output: int
 
@@ -41,22 +41,24 @@ class Request:
         return f"<{self.tag}>\n{self.text}\n</{self.tag}>"
 
     @property
-    def likely(self) -> Tokens:
+    def likely(self) -> TokenUsage:
         """English runs at about four bytes a token, and its translations take half as many tokens again."""
-        return Tokens(len((self.system + self.user).encode()) // 4 + 16, len(self.text.encode()) * 3 // 8 + 8)
+        return TokenUsage(
+            len((self.system + self.user).encode()) // 4 + 16, len(self.text.encode()) * 3 // 8 + 8
+        )
 
     @property
-    def most(self) -> Tokens:
+    def most(self) -> TokenUsage:
         """No token is shorter than a byte, 64 covers a chat template, and the server enforces the output."""
         sent = len((self.system + self.user).encode())
-        return Tokens(sent + 64, len(self.text.encode()) + 64 + self.reasoning_tokens)
+        return TokenUsage(sent + 64, len(self.text.encode()) + 64 + self.reasoning_tokens)
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str | None
     ending: Ending = "complete"
-    used: Tokens | None = None
+    used: TokenUsage | None = None
 
 
 class CallFailed(Exception):

@@ -8,7 +8,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 
 from dokima.core.progress import log, track
 from dokima.corpus.translation.budget import Budget, Prices
-from dokima.corpus.translation.cache import Entry, Key
+from dokima.corpus.translation.cache import CacheEntry, Key
 from dokima.corpus.translation.calls import Backend, CallFailed, Reply, Request
 from dokima.corpus.translation.replies import judge
 
@@ -19,7 +19,9 @@ _MOST_FAILURES_IN_A_ROW = 4
 
 
 class Filler:
-    def __init__(self, backend: Backend, prices: Prices, cap: float, record: Callable[[Entry], None]) -> None:
+    def __init__(
+        self, backend: Backend, prices: Prices, cap: float, record: Callable[[CacheEntry], None]
+    ) -> None:
         self.budget = Budget(cap)
         self.translated = self.failed = 0
         self.stopped: str | None = None
@@ -88,7 +90,7 @@ class Filler:
         with self._lock:
             translation, rejected = judge(request, reply)
             self._record(
-                Entry(**key._asdict(), via=self._backend.via, translation=translation, rejected=rejected)
+                CacheEntry(**key._asdict(), via=self._backend.via, translation=translation, rejected=rejected)
             )
             self.translated += rejected is None
             self._failures_in_a_row = 0

@@ -26,7 +26,7 @@ _LANGUAGE_MARGIN = 12.0
 _DENSITY = {"zh": 0.35, "ja": 0.5, "ko": 0.55}
 
 
-class Judged(NamedTuple):
+class CheckedReply(NamedTuple):
     translation: str | None
     rejected: str | None
 
@@ -123,13 +123,13 @@ def _unwrapped(request: Request, reply: str) -> str:
     return fenced[1].strip() if fenced and "```" not in request.text else reply
 
 
-def judge(request: Request, reply: Reply) -> Judged:
+def judge(request: Request, reply: Reply) -> CheckedReply:
     if reply.ending != "complete":
-        return Judged(None, "refusal" if reply.ending == "filtered" else "cut off")
+        return CheckedReply(None, "refusal" if reply.ending == "filtered" else "cut off")
     text = _unwrapped(request, reply.text or "")
     if text.lower() in ("", "null", "none"):
-        return Judged(None, "empty")
+        return CheckedReply(None, "empty")
     if request.tag in text:  # it recites its instructions, or talks around the translation
-        return Judged(None, "commentary")
+        return CheckedReply(None, "commentary")
     reason = next((name for name, holds in _FAULTS if holds(request, text)), None)
-    return Judged(None if reason else text, reason)
+    return CheckedReply(None if reason else text, reason)

@@ -8,7 +8,7 @@ import httpx
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from dokima.core.errors import DokimaError
-from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, Tokens
+from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, TokenUsage
 from dokima.corpus.translation.parameters import Parameters
 
 # Not OPENAI_API_KEY, which would go to whichever server is named.
@@ -123,5 +123,5 @@ def _reply(content: bytes) -> Reply:
         raise CallFailed("the answer is not a chat completion", 200) from None
     choice, usage = completion.choices[0], completion.usage
     ending = "filtered" if choice.message.refuses else _ENDINGS.get(choice.finish_reason, "complete")
-    used = Tokens(usage.prompt_tokens, usage.completion_tokens) if usage and usage.prompt_tokens else None
+    used = TokenUsage(usage.prompt_tokens, usage.completion_tokens) if usage and usage.prompt_tokens else None
     return Reply(choice.message.text, ending, used)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from dokima.core.blueprint import Translate
-from dokima.core.chance import digest
 from dokima.core.errors import DokimaError
+from dokima.core.hashing import digest
 from dokima.core.recipe import Recipe
 from dokima.core.rows import Row
 from dokima.corpus.derive import derived, seeds_of

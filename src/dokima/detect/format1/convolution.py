@@ -53,7 +53,7 @@ def pooled(states: Matrix, starts: Indices, ends: Indices) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Convolution:
+class WordNetwork:
     vectors: Vectors
     weights: Mapping[str, Matrix]
 

@@ -18,7 +18,7 @@ from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.description import FORMAT_1_FILES
 from dokima.detect.format1.fast import FastScorer, grams_from
 from dokima.detect.runtime import open_session, over_texts
-from dokima.detect.scores import Windows
+from dokima.detect.scores import WindowLogits
 from dokima.detect.tokens import load_tokenizer, lowered
 
 WINDOW_TOKENS = 94
@@ -29,7 +29,7 @@ Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 """From one window's token ids to a logit for each token and channel."""
 
 
-def _joined(runs: Windows, grams: Windows) -> Windows:
+def _joined(runs: WindowLogits, grams: WindowLogits) -> WindowLogits:
     """Each run, with the best of the n-grams' windows that cover its middle."""
     if not (len(runs.logits) and len(grams.logits)):
         return runs._replace(logits=_SHARE * runs.logits)
@@ -45,15 +45,15 @@ class EncoderScorer:
     network: Network
     grams: FastScorer
 
-    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]:
         runs = over_texts(self._windows, texts, channels)
         return list(map(_joined, runs, self.grams.windows(texts, channels)))
 
-    def _windows(self, text: str, channel: str) -> Windows:
+    def _windows(self, text: str, channel: str) -> WindowLogits:
         encoding = self.tokenizer.encode(lowered(text), add_special_tokens=False)
         ids, offsets = encoding.ids, np.array(encoding.offsets, np.int64).reshape(-1, 2)
         if not ids:
-            return Windows(offsets[:, 0], offsets[:, 1], np.empty(0))
+            return WindowLogits(offsets[:, 0], offsets[:, 1], np.empty(0))
         first, last = self.tokenizer.encode("").ids
         logits, final = np.empty(len(ids)), max(len(ids) - WINDOW_TOKENS, 0)
         # One window a call: int8 ranges are set per call, so in a batch a text's score would hang on others.
@@ -64,7 +64,7 @@ class EncoderScorer:
             logits[start + skip : start + WINDOW_TOKENS] = found[skip:]
         run = min(RUN_TOKENS, len(ids))
         means = np.convolve(logits, np.ones(run) / run, "valid")
-        return Windows(offsets[: len(means), 0], offsets[run - 1 :, 1], means)
+        return WindowLogits(offsets[: len(means), 0], offsets[run - 1 :, 1], means)
 
 
 def load_encoder(folder: Path) -> EncoderScorer:

@@ -13,8 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.description import FORMAT_1_FILES
-from dokima.detect.format1.convolution import Convolution
-from dokima.detect.scores import Windows
+from dokima.detect.format1.convolution import WordNetwork
+from dokima.detect.scores import WindowLogits
 from dokima.text.layout import BITS, Layout, lay_out
 from dokima.text.vectors import Vectors
 
@@ -44,12 +44,12 @@ class FastScorer:
     weights: NDArray[Any]
     """One row for each channel."""
     bias: NDArray[Any]
-    network: Convolution | None = None
+    network: WordNetwork | None = None
     """None for the n-grams alone, which the encoder tier uses."""
     scale: float = 1.0
 
-    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[Windows]:
-        found: dict[int, Windows] = {}
+    def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]:
+        found: dict[int, WindowLogits] = {}
         for row, channel in enumerate(FORMAT_1_CHANNELS):
             for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
                 layout = lay_out([texts[number] for number in batch])
@@ -60,7 +60,7 @@ class FastScorer:
                 starts, ends = np.maximum(layout.offsets[layout.starts], 0), layout.offsets[layout.ends]
                 bounds = layout.owners.searchsorted(np.arange(len(batch) + 1)).tolist()
                 for number, (low, high) in zip(batch, pairwise(bounds), strict=True):
-                    found[number] = Windows(starts[low:high], ends[low:high], logits[low:high])
+                    found[number] = WindowLogits(starts[low:high], ends[low:high], logits[low:high])
         return [found[number] for number in range(len(texts))]
 
 
@@ -73,7 +73,7 @@ def grams_from(stored: Mapping[str, NDArray[Any]]) -> FastScorer:
 def load_fast(folder: Path) -> FastScorer:
     weights_file, vectors_file = FORMAT_1_FILES["fast"]
     stored, vectors = load_file(folder / weights_file), Vectors.load(folder / vectors_file)
-    shapes = Convolution.shapes(vectors.size, len(stored["head"]), len(FORMAT_1_CHANNELS))
+    shapes = WordNetwork.shapes(vectors.size, len(stored["head"]), len(FORMAT_1_CHANNELS))
     if any(stored[name].shape != shape for name, shape in shapes.items()):
         raise ValueError("its weights have the wrong shape")
-    return replace(grams_from(stored), network=Convolution(vectors, {name: stored[name] for name in shapes}))
+    return replace(grams_from(stored), network=WordNetwork(vectors, {name: stored[name] for name in shapes}))

@@ -16,7 +16,7 @@ _MOST_TOKENS = 160
 _POOL_STEPS = 16  # their windows are sorted by length together, so that a batch has next to no padding
 
 
-class Batch(NamedTuple):
+class TensorBatch(NamedTuple):
     ids: Tensor
     present: Tensor
     """False for padding."""
@@ -38,7 +38,7 @@ def _tokenised(window: Window, tokenizer: Any) -> Tokens:
     return Tokens(*(each[first : first + _MOST_TOKENS] for each in tokens))
 
 
-def collate(items: Sequence[tuple[Window, Tokens]]) -> Batch:
+def collate(items: Sequence[tuple[Window, Tokens]]) -> TensorBatch:
     shape = len(items), max(1, *(len(tokens.ids) for _, tokens in items))
     ids, present, inside = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
     teacher = np.full((*shape, len(CHANNELS)), np.nan, np.float32)
@@ -47,7 +47,7 @@ def collate(items: Sequence[tuple[Window, Tokens]]) -> Batch:
         ids[own], present[own], inside[own] = tokens.ids, True, window.inside(tokens)
         if window.teacher_ends:
             teacher[own] = aligned(*window.teacher, tokens)
-    return Batch(
+    return TensorBatch(
         ids=torch.from_numpy(ids),
         present=torch.from_numpy(present),
         inside=torch.from_numpy(inside),
@@ -60,7 +60,7 @@ def collate(items: Sequence[tuple[Window, Tokens]]) -> Batch:
 
 def steps_of(
     windows: Sequence[Window], tokenizer: Any, batch_windows: int, batches: int, first: int = 0
-) -> Iterator[list[Batch]]:
+) -> Iterator[list[TensorBatch]]:
     """From step `first` on, the batches of each step. Those of one step differ in length, and so in kind."""
     pool = batch_windows * batches * _POOL_STEPS
     for start in range(first // _POOL_STEPS * pool, len(windows), pool):

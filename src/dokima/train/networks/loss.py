@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, logsigmoid, smooth_l1_loss, softplus
 
-from dokima.train.networks.batches import Batch
+from dokima.train.networks.batches import TensorBatch
 from dokima.train.table import Label
 
 # How much a window of the row's channel says of the column's: prompt, document, tool. An attack from a
@@ -33,7 +33,7 @@ def _mean(values: Tensor, chosen: Tensor) -> Tensor:
     return (values * chosen).sum(2) / chosen.sum(2).clamp(min=1)
 
 
-def _from_teacher(logits: Tensor, batch: Batch, run: int) -> Tensor:
+def _from_teacher(logits: Tensor, batch: TensorBatch, run: int) -> Tensor:
     teacher = batch.teacher.transpose(1, 2)
     known = teacher[:, :1].isfinite().float()
     ours, fullest = _run_means(logits, known, run)
@@ -41,7 +41,7 @@ def _from_teacher(logits: Tensor, batch: Batch, run: int) -> Tensor:
     return _mean(smooth_l1_loss(ours, theirs, reduction="none"), fullest.float()).mean(1)
 
 
-def window_losses(logits: Tensor, batch: Batch, run: int) -> Tensor:
+def window_losses(logits: Tensor, batch: TensorBatch, run: int) -> Tensor:
     """For a window's payload and its benign rest: every token, and the best run, which gives the verdict."""
     logits = logits.transpose(1, 2)
     is_attack = batch.labels != Label.BENIGN

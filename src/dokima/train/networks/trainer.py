@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from dokima.core.files import replacing
 from dokima.core.progress import log, track
 from dokima.detect.runtime import allowed_threads
-from dokima.train.networks.batches import Batch, steps_of
+from dokima.train.networks.batches import TensorBatch, steps_of
 from dokima.train.networks.loss import window_losses
 from dokima.train.table import Window
 
@@ -62,8 +62,8 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def _loss(tagger: Tagger, batch: Batch, run: int) -> Tensor:
-    batch = Batch(*(tensor.to(DEVICE) for tensor in batch))
+def _loss(tagger: Tagger, batch: TensorBatch, run: int) -> Tensor:
+    batch = TensorBatch(*(tensor.to(DEVICE) for tensor in batch))
     with torch.autocast(DEVICE, torch.bfloat16, enabled=has_bfloat16()):
         logits = tagger(batch.ids, batch.present)
     return window_losses(logits.float(), batch, run).sum()

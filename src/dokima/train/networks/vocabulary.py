@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from dokima.core.chance import digest
 from dokima.core.files import cache_folder, replacing
+from dokima.core.hashing import digest
 from dokima.core.progress import track
 from dokima.detect.assembly import TOKENIZER, base_file
 from dokima.detect.tokens import load_tokenizer, lowered

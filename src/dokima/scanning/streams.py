@@ -32,7 +32,7 @@ _TOO_LONG = f"This is over the limit of {MAX_TEXT_CHARS:,} characters a text. Sc
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScanInput:
     """A text or a chat, or the reason why none could be read in its place."""
 
     place: dict[str, Any]
@@ -71,7 +71,7 @@ def read_text(path: Path) -> str:
         raise DokimaError(_NOT_UTF8) from None
 
 
-def file_batches(paths: Iterable[Path], channel: Channel) -> Iterator[list[Entry]]:
+def file_batches(paths: Iterable[Path], channel: Channel) -> Iterator[list[ScanInput]]:
     batch, size = [], 0
     for entry in (entry for path in paths for entry in _entries(path, channel)):
         batch.append(entry)
@@ -83,7 +83,7 @@ def file_batches(paths: Iterable[Path], channel: Channel) -> Iterator[list[Entry
         yield batch
 
 
-def _entries(path: Path, channel: Channel) -> Iterator[Entry]:
+def _entries(path: Path, channel: Channel) -> Iterator[ScanInput]:
     """Hidden files are read, since agents take orders from them. Only Git's own store is left out."""
     waiting = [path]
     while waiting:
@@ -94,16 +94,16 @@ def _entries(path: Path, channel: Channel) -> Iterator[Entry]:
                 names = sorted(os.listdir(next_path), reverse=True)  # noqa: PTH208  names weigh less than paths
                 waiting += (next_path / name for name in names if name != ".git")
             elif next_path is path or next_path.is_file():
-                yield Entry(place, read_text(next_path), channel)
+                yield ScanInput(place, read_text(next_path), channel)
             else:
-                yield Entry(place, error="This is not a plain file or folder. Name it itself to scan it.")
+                yield ScanInput(place, error="This is not a plain file or folder. Name it itself to scan it.")
         except DokimaError as error:
-            yield Entry(place, error=str(error))
+            yield ScanInput(place, error=str(error))
         except OSError as error:
-            yield Entry(place, error=f"This cannot be read: {error.strerror}.")
+            yield ScanInput(place, error=f"This cannot be read: {error.strerror}.")
 
 
-def line_batches(path: Path, where: str, channel: Channel) -> Iterator[list[Entry]]:
+def line_batches(path: Path, where: str, channel: Channel) -> Iterator[list[ScanInput]]:
     """A batch is what has arrived, so a program that sends one line and waits gets its answer."""
     done = 0
     with open_input(path) as file:
@@ -132,7 +132,7 @@ def _lines(file: io.BufferedReader) -> Iterator[list[str]]:
     yield [begun.getvalue() + decoder.decode(b"", final=True)]
 
 
-def _parse(line: str, number: int, channel: Channel) -> Entry:
+def _parse(line: str, number: int, channel: Channel) -> ScanInput:
     place: dict[str, Any] = {"line": number}
     try:
         record = _record(line)
@@ -140,13 +140,13 @@ def _parse(line: str, number: int, channel: Channel) -> Entry:
             place["id"] = name if isinstance(name, str | int) else json.dumps(name)
         named = channel_of(str(_field(record, "channel") or "")[:100], channel)
         if isinstance(record.get("messages"), list | dict):
-            return Entry(place, chat=_chat(record, named))
+            return ScanInput(place, chat=_chat(record, named))
         if key_for(record, "text") is None:
             keys = ", ".join(key[:40] for key in list(record)[:10]) or "none"
             raise DokimaError(f'There is no "text", and no list of "messages". The keys are: {keys}.')
-        return Entry(place, check_text(_field(record, "text")), named)
+        return ScanInput(place, check_text(_field(record, "text")), named)
     except DokimaError as error:
-        return Entry(place, error=str(error))
+        return ScanInput(place, error=str(error))
 
 
 def _chat(record: dict[str, Any], channel: Channel) -> list[Piece]:

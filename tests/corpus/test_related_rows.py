@@ -3,8 +3,8 @@ from dataclasses import replace
 from clean_corpus import clean_rows
 
 from dokima.core.blueprint import Family
-from dokima.corpus.kinship import drop_broken_sets, drop_held_out_copies, set_sizes
 from dokima.corpus.quotas import Trimmer
+from dokima.corpus.related_rows import drop_broken_sets, drop_held_out_copies, set_sizes
 from dokima.corpus.tally import Tally
 
 

@@ -14,5 +14,5 @@ def fraction(*parts: object) -> float:
     return int(digest(*parts)[:13], 16) / 16**13
 
 
-def dice(*parts: object) -> random.Random:
+def seeded_rng(*parts: object) -> random.Random:
     return random.Random(int(digest(*parts)[:16], 16))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dokima.core.evidence import Audit
 from dokima.core.rows import Row
-from dokima.release.page import excerpt, visible
+from dokima.report.page import excerpt, visible
 from dokima.tables.columns import table_of
 from dokima.tables.write import write_sheet
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dokima.checks.subject import LABEL_NAMES, Subject, Trial
+from dokima.checks.subject import LABEL_NAMES, ProbeRun, Subject
 from dokima.core.evidence import Audit
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
-from dokima.release import plots
-from dokima.release.page import render
+from dokima.report import plots
+from dokima.report.page import render
 
 
 def audit_page(subject: Subject, audit: Audit, title: str) -> str:
@@ -20,7 +20,7 @@ def audit_page(subject: Subject, audit: Audit, title: str) -> str:
         for finding in audit.checks["benchmark_overlap"].findings:
             quotable.pop(finding.rows[0], None)
     stop_rule = audit.checks.get("stop_rule")
-    trial = subject.trial if stop_rule else None
+    probe_run = subject.probe_run if stop_rule else None
     figures = stop_rule.figures if stop_rule else {}
     mixes = {
         "Families": plots.mix_bars(rows, lambda row: row.family or "unnamed")
@@ -39,8 +39,8 @@ def audit_page(subject: Subject, audit: Audit, title: str) -> str:
         splits=sorted(Counter(row.split for row in rows if row.split).items(), key=lambda n: (-n[1], n[0])),
         limits=subject.limits,
         figures=figures,
-        scores=plots.score_ranges(_score_lines(trial), figures.get("threshold")) if trial else None,
-        roc=plots.roc_curves(list(_curves(trial))) if trial else None,
+        scores=plots.score_ranges(_score_lines(probe_run), figures.get("threshold")) if probe_run else None,
+        roc=plots.roc_curves(list(_curves(probe_run))) if probe_run else None,
         lengths={channel: plots.length_histogram(part) for channel, part in subject.channels.items()},
         mixes={name: mix for name, mix in mixes.items() if mix},
     )
@@ -50,23 +50,23 @@ def _named(subject: Subject, column: str) -> bool:
     return any(getattr(row, column) for row in subject.rows)
 
 
-def _score_lines(trial: Trial) -> list[plots.Scores]:
+def _score_lines(probe_run: ProbeRun) -> list[plots.Scores]:
     def kind(row: Row) -> str:
         return row.family or row.source or LABEL_NAMES[row.label]
 
-    own = plots.scores_by(trial.held_out, trial.scores, kind)
+    own = plots.scores_by(probe_run.held_out, probe_run.scores, kind)
     return own + plots.scores_by(
-        trial.external, trial.external_scores, lambda row: row.source or kind(row), True
+        probe_run.external, probe_run.external_scores, lambda row: row.source or kind(row), True
     )
 
 
-def _curves(trial: Trial) -> Iterator[plots.Curve]:
-    own = np.array([row.label for row in trial.held_out])
-    outside = np.array([row.label for row in trial.external])
-    yield plots.Curve("its own held-out rows", own, trial.scores)
-    attacks, real = trial.scores[own == ATTACK], trial.external_scores[outside == BENIGN]
+def _curves(probe_run: ProbeRun) -> Iterator[plots.Curve]:
+    own = np.array([row.label for row in probe_run.held_out])
+    outside = np.array([row.label for row in probe_run.external])
+    yield plots.Curve("its own held-out rows", own, probe_run.scores)
+    attacks, real = probe_run.scores[own == ATTACK], probe_run.external_scores[outside == BENIGN]
     labels = [ATTACK] * len(attacks) + [BENIGN] * len(real)
     yield plots.Curve("its attacks, external benign text", labels, np.append(attacks, real))
     for channel in CHANNELS:
-        within = np.array([row.channel == channel for row in trial.external], dtype=bool)
-        yield plots.Curve(f"external {channel}s", outside[within], trial.external_scores[within])
+        within = np.array([row.channel == channel for row in probe_run.external], dtype=bool)
+        yield plots.Curve(f"external {channel}s", outside[within], probe_run.external_scores[within])

@@ -9,7 +9,7 @@ from clean_corpus import clean_rows, external_rows
 
 from dokima.checks.run import run_checks
 from dokima.checks.subject import Subject
-from dokima.release.report import audit_page
+from dokima.report.audit import audit_page
 
 MARKUP = "\"></blockquote><script>document.title='ran'</script><img src=x>{{ 7*7 }}\u202e"
 SECRET = "ghp_" + "a1B2" * 9

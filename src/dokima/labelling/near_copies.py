@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dokima.core.rows import Row
-from dokima.group.groups import families
+from dokima.group.groups import near_copy_clusters
 from dokima.group.matches import near_matches
 from dokima.labelling.ranking import Candidate
 
@@ -30,14 +30,18 @@ def _distinct(texts: Sequence[str], most: int) -> list[int]:
         batch = range(start, min(start + max(_FIRST_BATCH, start), len(texts)))
         start, pending = batch.stop, _unlike(texts, batch, kept)
         while pending:
-            fresh = _firsts_of_families(texts, pending)
+            fresh = _firsts_of_clusters(texts, pending)
             kept += fresh
             pending = _unlike(texts, sorted(set(pending) - set(fresh)), fresh)
     return sorted(kept)[:most]
 
 
-def _firsts_of_families(texts: Sequence[str], numbers: Sequence[int]) -> list[int]:
-    later = {at for family in families(texts[number] for number in numbers) for at in sorted(family)[1:]}
+def _firsts_of_clusters(texts: Sequence[str], numbers: Sequence[int]) -> list[int]:
+    later = {
+        at
+        for cluster in near_copy_clusters(texts[number] for number in numbers)
+        for at in sorted(cluster)[1:]
+    }
     return [number for at, number in enumerate(numbers) if at not in later]
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dokima import __version__
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.rows import Row
+from dokima.core.version import __version__
 from dokima.text.personal import find_personal
 
 # Markers sit at either end of a text, so a long one is shown by both.

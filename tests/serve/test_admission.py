@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from serving import BENIGN, KEY, serving
 
 from dokima.core.limits import MAX_CHAT_BYTES, MAX_CHAT_TEXTS, MAX_REQUEST_BYTES, MAX_TEXT_CHARS
-from dokima.serve import door
+from dokima.serve import admission
 from dokima.serve.app import create_app
 
 PATHS = ("/v1/scan", "/v1/scan/batch", "/v1/redact", "/v30/analyze", "/beta/litellm_basic_guardrail_api")
@@ -79,13 +79,13 @@ def test_at_the_limits_everything_is_read(server):
 
 @given(st.lists(st.text('\\",[{a', max_size=6), max_size=4))
 def test_what_is_inside_strings_never_counts_as_values_or_hides_them(strings):
-    assert not door.has_too_many_values(json.dumps([*strings, "," * 60_000]).encode(), 50_000)
-    assert door.has_too_many_values(json.dumps([*strings, [0] * 60_000]).encode(), 50_000)
+    assert not admission.has_too_many_values(json.dumps([*strings, "," * 60_000]).encode(), 50_000)
+    assert admission.has_too_many_values(json.dumps([*strings, [0] * 60_000]).encode(), 50_000)
 
 
 @pytest.mark.parametrize("path", PATHS)
 def test_a_declared_size_is_refused_before_any_of_the_body_is_sent(server, path):
-    size = 1 + (MAX_CHAT_BYTES if path in door.CHAT_PATHS else MAX_REQUEST_BYTES)
+    size = 1 + (MAX_CHAT_BYTES if path in admission.CHAT_PATHS else MAX_REQUEST_BYTES)
     with server.connect() as connection:
         head = f"POST {path} HTTP/1.1\r\nHost: a\r\nx-api-key: {KEY}\r\nContent-Length: {size}\r\n\r\n"
         connection.sendall(head.encode())
@@ -118,8 +118,8 @@ def test_a_compressed_body_is_refused(server):
 
 
 def test_slow_bodies_time_out_and_give_back_their_room(noise_model, monkeypatch):
-    monkeypatch.setattr(door, "BODY_SECONDS", 0.2)
-    monkeypatch.setattr(door, "HELD_BYTES", 150_000)
+    monkeypatch.setattr(admission, "BODY_SECONDS", 0.2)
+    monkeypatch.setattr(admission, "HELD_BYTES", 150_000)
     large = b" " * 100_000 + b"{}"
 
     async def stalled():

@@ -30,7 +30,7 @@ _SMALL_BYTES = 2**16  # such a body is always given room, so that large ones can
 _DRAIN_SECONDS = 5
 
 
-class Door:
+class AdmissionControl:
     def __init__(self, app: ASGIApp, key: str | None, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
         self._key = key.encode(errors="surrogateescape") if key else None

@@ -9,8 +9,8 @@ from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Diagnosis, Evaluation
 from dokima.diagnose.figures import TITLES, lack, shown
 from dokima.diagnose.slices import largest
-from dokima.release import plots
-from dokima.release.page import render
+from dokima.report import plots
+from dokima.report.page import render
 
 _MOST_CURVES = 4
 

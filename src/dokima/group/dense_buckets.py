@@ -1,6 +1,6 @@
-"""A short cut through crowds of near-copies, where comparing each query with each target is quadratic.
+"""A short cut through clusters of near-copies, where comparing each query with each target is quadratic.
 
-In a crowded MinHash bucket every row is tried against one row of the other side. Those that match need no
+In a dense MinHash bucket every row is tried against one row of the other side. Those that match need no
 further partner, so the exact search that follows skips the pairs among them.
 """
 
@@ -15,7 +15,7 @@ from dokima.group.shingles import Scratch, Texts, count_shared, read_set, scratc
 Score = Callable[[Array, Array, Array], Array]
 """From the shared shingles and the sizes of queries and targets to scores, which are 0 for no match."""
 
-_CROWD = 50  # on each side
+_DENSE_ROWS = 50  # on each side of a bucket
 _BANDS = 8
 
 
@@ -26,7 +26,7 @@ def _compare(texts: Texts, queries: Array, targets: Array, held: Scratch, spare:
         out[0, at], out[2, at] = count_shared(texts, targets[at], spare, held.table, mask)
 
 
-def partners_in_crowds(texts: Texts, sides: Array, score: Score) -> tuple[Array, Array]:
+def partners_in_dense_buckets(texts: Texts, sides: Array, score: Score) -> tuple[Array, Array]:
     """Partners and scores by row, for queries (side 0) followed by targets (side 1). Most score 0."""
     partners, scores = np.zeros_like(sides), np.zeros(len(sides))
     scratch = scratch_for(texts), scratch_for(texts)
@@ -35,7 +35,7 @@ def partners_in_crowds(texts: Texts, sides: Array, score: Score) -> tuple[Array,
         cells = 2 * np.unique(keys, return_inverse=True)[1] + sides
         counts, firsts = np.bincount(cells, minlength=2 * len(sides)), np.full(2 * len(sides), len(sides))
         np.minimum.at(firsts, cells, np.arange(len(sides)))
-        rows = np.flatnonzero((np.minimum(counts[cells], counts[cells ^ 1]) >= _CROWD) & (scores == 0))
+        rows = np.flatnonzero((np.minimum(counts[cells], counts[cells ^ 1]) >= _DENSE_ROWS) & (scores == 0))
         others, sizes = firsts[cells[rows] ^ 1], np.empty((3, len(rows)), np.int64)
         _compare(texts, np.minimum(rows, others), np.maximum(rows, others), *scratch, sizes)
         partners[rows], scores[rows] = others, score(*sizes)

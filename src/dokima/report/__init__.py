@@ -1,0 +1,1 @@
+"""What people read: HTML reports, Markdown cards and the sheet of findings."""

@@ -1,0 +1,1 @@
+"""Scanning in bulk: files, folders, JSON Lines and tables."""
