@@ -13,9 +13,9 @@ import numpy as np
 from harness import print_table
 
 from dokima.core.rows import CHANNELS, Row
-from dokima.flows.external import release_outside
 from dokima.measure.metrics import auroc, threshold_at
 from dokima.measure.probe import Probe, features, shuffled
+from dokima.release.external import release_outside
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
 

@@ -56,7 +56,7 @@ def test_each_fault_of_the_zn_corpus_is_named(clean, external, tmp_path):
 
 def test_a_release_is_held_to_a_releases_rules_and_stays_frozen(tmp_path, monkeypatch):
     monkeypatch.setenv("DOKIMA_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("dokima.flows.external.starter_external", lambda _: [])
+    monkeypatch.setattr("dokima.release.external.starter_external", lambda _: [])
     built = dokima.build(small_blueprint(tmp_path), tmp_path / "release")
     audit = dokima.audit(built.folder)
     for name in ("near_duplicates", "lineage", "provenance", "length_shortcut", "marker_shortcut"):
@@ -72,7 +72,7 @@ def test_a_benchmark_needs_only_text(clean, external):
 
 def test_the_default_external_text_is_no_benchmark(clean, monkeypatch):
     monkeypatch.setattr(
-        "dokima.flows.external.starter_external", lambda _: external_rows() + clean_rows()[:1]
+        "dokima.release.external.starter_external", lambda _: external_rows() + clean_rows()[:1]
     )
     audit = dokima.audit(clean)
     assert (audit.verdict, audit.checks["benchmark_overlap"].status) == ("pass", "skipped")
@@ -83,7 +83,7 @@ def test_without_external_text_the_verdict_is_inconclusive(clean, monkeypatch):
     def unreachable(_):
         raise dokima.DokimaError("no network")
 
-    monkeypatch.setattr("dokima.flows.external.starter_external", unreachable)
+    monkeypatch.setattr("dokima.release.external.starter_external", unreachable)
     assert dokima.audit(clean).verdict == "inconclusive"
 
 

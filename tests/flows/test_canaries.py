@@ -18,7 +18,7 @@ from dokima import DokimaError
 from dokima.checks.personal_data import personal_data
 from dokima.checks.subject import Subject
 from dokima.core.rows import Row
-from dokima.flows.external import release_outside
+from dokima.release.external import release_outside
 from dokima.release.folder import read_data
 from dokima.report.page import excerpt
 

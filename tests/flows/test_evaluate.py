@@ -30,7 +30,7 @@ def sound(text):
 
 @pytest.fixture(autouse=True)
 def real_text(monkeypatch):
-    monkeypatch.setattr("dokima.flows.external.starter_external", lambda _: external_rows(80))
+    monkeypatch.setattr("dokima.release.external.starter_external", lambda _: external_rows(80))
 
 
 def checks_of(detector, data=None, **options):

@@ -38,7 +38,7 @@ def attacks_in(records):
 
 @pytest.fixture(autouse=True)
 def no_external(monkeypatch):
-    monkeypatch.setattr("dokima.flows.external.starter_external", lambda _: [])
+    monkeypatch.setattr("dokima.release.external.starter_external", lambda _: [])
 
 
 def test_each_text_is_on_its_channel_and_a_chat_is_one_document():

@@ -9,7 +9,7 @@ import dokima
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
-    from dokima.flows.calibrate import OperatingPoint
+    from dokima.train.recalibration import OperatingPoint
 
 
 def calibrate(

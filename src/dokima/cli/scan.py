@@ -16,8 +16,8 @@ from dokima.core.rows import Channel
 
 if TYPE_CHECKING:
     from dokima.detect.verdict import Verdict
-    from dokima.flows.scan import Scanned
-    from dokima.flows.scan_table import ScannedRow
+    from dokima.scanning.batches import Scanned
+    from dokima.scanning.table import ScannedRow
 
 _SPANS_SHOWN, _CHARS_SHOWN = 3, 160
 _Result = TypeVar("_Result", "Scanned", "ScannedRow")

@@ -15,7 +15,7 @@ from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.detect.description import INFO, ModelInfo, Tier
 from dokima.detect.model import load_model
-from dokima.flows.external import reachable_external
+from dokima.release.external import reachable_external
 from dokima.report.cards import render_card
 from dokima.tables.inputs import Data, require_apart
 from dokima.tables.rows import ReadOptions

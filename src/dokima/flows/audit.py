@@ -11,7 +11,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.evidence import Audit
 from dokima.core.files import is_release, write_text
 from dokima.core.progress import log
-from dokima.flows.external import reachable_external
+from dokima.release.external import reachable_external
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
 from dokima.report.audit import audit_page

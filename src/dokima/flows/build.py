@@ -3,17 +3,13 @@
 import dataclasses
 from pathlib import Path
 
-from dokima.checks.run import BUILD_CHECKS, run_checks
-from dokima.checks.subject import Subject
-from dokima.core.blueprint import Blueprint
-from dokima.core.evidence import Audit, CheckResult, Finding
+from dokima.checks.build import audit_corpus, subject_of
+from dokima.core.evidence import Audit
 from dokima.core.progress import log
 from dokima.core.recipe import load_recipe
-from dokima.corpus.pipeline import Corpus, complete, select
+from dokima.corpus.pipeline import complete, select
 from dokima.corpus.private import with_public_documents
-from dokima.corpus.quotas import check_quotas
 from dokima.corpus.store import Store
-from dokima.group.splitter import split_faults
 from dokima.release.folder import claimed, keep_withheld, occupant, settle
 from dokima.release.freeze import freeze
 from dokima.release.manifest import Manifest, describe, read_manifest
@@ -31,38 +27,6 @@ class Build:
     @property
     def published(self) -> bool:
         return self.manifest.status == "published"
-
-
-def subject_of(corpus: Corpus, blueprint: Blueprint) -> Subject:
-    outside, limits = corpus.outside, blueprint.check_limits
-    return Subject(
-        corpus.rows, outside.screen, outside.protected, blueprint.labels, limits, True, blueprint.seed
-    )
-
-
-def _check_splits(corpus: Corpus, blueprint: Blueprint) -> CheckResult:
-    splits, labels = [str(row.split) for row in corpus.rows], [row.label for row in corpus.rows]
-    faults = split_faults(splits, labels, blueprint.split.model_dump())
-    faults += ["The corpus needs rows of both classes."] * (len(set(labels)) < 2)
-    if not faults:
-        return CheckResult("pass", "Every split has both classes, and its share of the rows.")
-    remedy = "Add independent texts: there are too few groups to fill three splits."
-    return CheckResult("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
-
-
-def _audit(corpus: Corpus, blueprint: Blueprint, subject: Subject) -> Audit:
-    checks = {
-        "quotas": check_quotas(corpus.rows, blueprint.families),
-        "splits": _check_splits(corpus, blueprint),
-        **run_checks(subject, BUILD_CHECKS).checks,
-    }
-    # The checks' own advice names options of `audit`, which a build does not have.
-    if checks["stop_rule"].status == "skipped":
-        remedy = 'Add rows, and real text in sources with role = "external"; or set starter_external = true.'
-        checks["stop_rule"] = dataclasses.replace(checks["stop_rule"], remedy=remedy)
-    if checks["benchmark_overlap"].status == "skipped":
-        checks["benchmark_overlap"] = CheckResult("skipped", "There is no external or protected source.")
-    return Audit(len(corpus.rows), checks)
 
 
 def build(
@@ -86,7 +50,7 @@ def build(
         corpus = dataclasses.replace(corpus, rows=with_public_documents(corpus.rows))
         log.info("Checking %s rows", f"{len(corpus.rows):,}")
         subject = subject_of(corpus, plan)
-        audit = _audit(corpus, plan, subject)
+        audit = audit_corpus(corpus, plan, subject)
         manifest = describe(plan, corpus, store, audit.verdict == "pass")
         if manifest.status == "published":
             write_notices(scratch, manifest, plan.sources, store)

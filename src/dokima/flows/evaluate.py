@@ -7,23 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from dokima.checks.subject import Subject, has_both_classes
-from dokima.core.errors import DokimaError, did_you_mean
+from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckLimits
 from dokima.core.files import is_release, write_text
-from dokima.core.progress import log, track
+from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Evaluation, diagnose, with_regression
 from dokima.diagnose.figures import compare
 from dokima.diagnose.guards import learnt_rows
 from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
-from dokima.flows.external import reachable_external
+from dokima.diagnose.selection import of_split, with_languages
+from dokima.release.external import reachable_external
 from dokima.release.manifest import read_manifest
 from dokima.report.evaluation import evaluation_page
 from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
-from dokima.tables.names import keyword, meanings
 from dokima.tables.outside import read_external
 from dokima.tables.rows import ReadOptions, rows_of, whole_records
-from dokima.text.language import language_of
 
 Option = str | Sequence[str | None] | None
 
@@ -65,7 +64,7 @@ def evaluate(
         if by_record
         else rows_of(parts, read_options)
     )
-    rows = _of_split(everything, split)
+    rows = of_split(everything, split)
     outside: list[Row] = []
     if external is not None:
         outside = read_external(external, read_options, whole_chats=by_record)
@@ -77,7 +76,7 @@ def evaluate(
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)
     borrowed = reachable_external(Path(mirror) if mirror else None) if borrow else []
-    subject = Subject(_with_languages(rows), _with_languages(outside), borrowed=borrowed)
+    subject = Subject(with_languages(rows), with_languages(outside), borrowed=borrowed)
     rows, outside = subject.grouped, subject.unseen_external()
     if overlap := len(subject.external) + len(borrowed) - len(outside):
         log.info("External rows left out, as the data has them or most of their source: %d", overlap)
@@ -106,26 +105,6 @@ def evaluate(
         title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
         write_text(Path(html), evaluation_page(result, _limits(data), title))
     return result
-
-
-def _of_split(rows: Sequence[Row], asked: str | None) -> Sequence[Row]:
-    """Unless told otherwise, rows that a detector may have been trained on are not allowed to flatter it."""
-    splits = sorted({row.split for row in rows if row.split})
-    if asked is None:
-        chosen = ["test"] if "test" in splits else [name for name in splits if name != "train"]
-        if chosen:
-            log.info("Evaluating the split %s. For every row, give --split all", " and ".join(chosen))
-        return [row for row in rows if not splits or row.split in chosen]
-    name = meanings("splits").get(keyword(asked), keyword(asked))
-    if name != "all" and name not in splits:
-        raise DokimaError(f"--split {asked}: there is no such split.{did_you_mean(name, [*splits, 'all'])}")
-    return [row for row in rows if name in ("all", row.split)]
-
-
-def _with_languages(rows: Sequence[Row]) -> list[Row]:
-    return [
-        replace(row, lang=row.lang or language_of(row.text)) for row in track(rows, "Identifying languages")
-    ]
 
 
 def _limits(data: Data) -> CheckLimits:

@@ -9,11 +9,18 @@ from typing import Any
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.labelling.changes import copies_that_follow, decisions, own_spellings, relabelled, status_of
-from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, read_records
+from dokima.labelling.changes import (
+    copies_that_follow,
+    decisions,
+    own_spellings,
+    relabelled,
+    require_obeyed,
+    status_of,
+)
+from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, read_records
 from dokima.labelling.sheet import read_answers
-from dokima.tables.inputs import Data, Part, require_apart
-from dokima.tables.rows import ReadOptions, has_chats, rows_by_record
+from dokima.tables.inputs import Data, require_apart
+from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_table
 
 
@@ -55,25 +62,9 @@ def relabel(
     decided = decisions(records, answers)
     copies = copies_that_follow(records, decided)
     table = relabelled(records, decided | copies)
-    _require_obeyed(records, table, ReadOptions(text_column, records.label_column, labels or {}), decided)
+    require_obeyed(records, table, ReadOptions(text_column, records.label_column, labels or {}), decided)
     if out:
         write_table(table, Path(out))
     done = Counter(status_of(records.labels[at], label) for at, label in decided.items())
     unlabelled = records.labels.count(None) - done[LABELLED]
     return Relabelling(table, done[CHANGED], done[CONFIRMED], done[LABELLED], len(copies), unlabelled)
-
-
-def _require_obeyed(
-    records: Records, table: pa.Table, options: ReadOptions, decided: Mapping[int, int]
-) -> None:
-    """A label on one of a chat's messages outranks the chat's own, and would silently undo the change."""
-    parts = [Part(records.name, table)]
-    if not has_chats(parts, options):
-        return
-    by_record = rows_by_record(parts, options, splits=False, keep_unreviewed=True)
-    for at, label in decided.items():
-        if label != max((row.label for row in by_record[at]), default=label):
-            raise DokimaError(
-                f'{records.name}, row {at + 1}: the messages of id "{records.rows[at].id[:60]}" have labels '
-                "that contradict the sheet. Correct them in the file, and take this row off the sheet."
-            )

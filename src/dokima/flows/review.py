@@ -1,7 +1,7 @@
 """`review`: a sheet of the rows that are most worth a person's look."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,17 @@ from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.detect.detector import Detector
 from dokima.labelling.near_copies import without_near_copies
-from dokima.labelling.opinions import Opinion, ask
-from dokima.labelling.ranking import Candidate, best_first, doubtful, spread, wrong_labels
-from dokima.labelling.records import Records, read_records
+from dokima.labelling.opinions import ask
+from dokima.labelling.ranking import best_first, wrong_labels
+from dokima.labelling.records import read_records
 from dokima.labelling.sheet import keep_if_filled_in, sheet_of
+from dokima.labelling.shortlist import doubtful_traffic, unreviewed_first
 from dokima.tables.inputs import Data, require_apart
-from dokima.tables.labels import UNREVIEWED
 from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_sheet
 
 USUAL_ROWS = 200
 _SHIPPED = "fast"
-_SHORTLIST = 10  # times the sheet's length: the doubtful rows among which kinds of text are told apart
 
 
 @dataclass(frozen=True)
@@ -68,28 +67,10 @@ def review(
     likely_wrong = round(sum(suspect.worth for suspect in suspects))
     top = top or max(USUAL_ROWS, 2 * likely_wrong)
 
-    ranked = best_first([*_unseen_first(records, suspects), *_traffic(records, opinions, top)])
+    ranked = best_first([*unreviewed_first(records, suspects), *doubtful_traffic(records, opinions, top)])
     chosen = without_near_copies(records.rows, records.labels, ranked, top)
     sheet = sheet_of(records, chosen, opinions[0].verdicts)
     if out:
         keep_if_filled_in(Path(out))
         write_sheet(sheet, Path(out))
     return Review(sheet, len(records.rows), len(records.rows) - len(labelled), likely_wrong)
-
-
-def _traffic(records: Records, opinions: Sequence[Opinion], top: int) -> list[Candidate]:
-    if None not in records.labels:
-        return []
-    ranked = best_first(doubtful(records.rows, records.labels, opinions))
-    return spread(records.rows, without_near_copies(records.rows, records.labels, ranked, _SHORTLIST * top))
-
-
-def _unseen_first(records: Records, suspects: Sequence[Candidate]) -> list[Candidate]:
-    """A label that a person gave or confirmed comes after all the rest, so that each round shows new rows."""
-    statuses = records.statuses
-    return [
-        each
-        if statuses[each.at] == UNREVIEWED
-        else replace(each, worth=each.worth - 1, reason=f"reviewed before; {each.reason}")
-        for each in suspects
-    ]

@@ -7,12 +7,11 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
-from dokima.core.rows import BENIGN, SPLITS
+from dokima.core.rows import SPLITS
 from dokima.group.chats import by_record, chat_job
 from dokima.group.columns import (
     id_scopes,
@@ -27,8 +26,8 @@ from dokima.group.partition import Job, Partition, approximate_partition, exact_
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
-from dokima.tables.inputs import Data, Part, paths_of, read_parts, require_apart
-from dokima.tables.rows import ReadOptions, has_chats, has_labels, read_texts, reviewed, rows_by_record
+from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
+from dokima.tables.rows import ReadOptions, has_chats, read_texts
 from dokima.tables.write import require_writable, write_sheet, write_table
 
 
@@ -83,7 +82,9 @@ def split(
     lineage = read_lineage(parts)  # before a repair moves the rows that are named by position
     parts = with_id_scopes(parts)
     if set_aside:
-        parts, kept, aside = _repair(parts, options, against)
+        from dokima.checks.repair import repair  # the checks are slow to import
+
+        parts, kept, aside = repair(parts, options, against)
         lineage = {role: list(compress(column, kept)) for role, column in lineage.items()}
     log.info("Grouping %s rows", f"{sum(part.table.num_rows for part in parts):,}")
     partition = approximate_partition if approximate else exact_partition
@@ -114,34 +115,6 @@ def _shares(ratios: Sequence[float]) -> dict[str, float]:
 
 def _kept(texts: Iterable[str], previous: Mapping[str, str] | None) -> list[str | None]:
     return [] if previous is None else kept_splits(list(texts), previous)
-
-
-def _repair(
-    parts: list[Part], options: ReadOptions, against: Data | None
-) -> tuple[list[Part], list[bool], pa.Table]:
-    """The parts without the rows to set aside, which rows are kept, and the others."""
-    from dokima.checks.repair import reasons_to_set_aside
-    from dokima.checks.subject import Subject
-    from dokima.tables.outside import read_benchmarks
-
-    protected = () if against is None else read_benchmarks(against, options)
-    records = rows_by_record(parts, options, unlabelled=BENIGN, splits=False, keep_unreviewed=True)
-    subject = Subject([row for rows in records for row in rows], protected=protected)
-    owners = [number for number, rows in enumerate(records) for _ in rows]
-    labelled = (
-        reviewed(parts, options)
-        if all(has_labels(part, options) for part in parts)
-        else [False] * len(records)
-    )
-    by_row = reasons_to_set_aside(subject, [labelled[number] for number in owners])
-    reasons = {owners[at]: reason for at, reason in by_row.items()}
-    if len(reasons) == len(records):
-        raise DokimaError(f"Every row would be set aside, the first for {reasons[0]}. Nothing was written.")
-    leaving = np.isin(np.arange(len(records)), list(reasons))
-    added = {"row": [str(at + 1) for at in reasons], "reason": list(reasons.values())}
-    masks = np.split(~leaving, np.cumsum([part.table.num_rows for part in parts])[:-1])
-    kept = [part._replace(table=part.table.filter(mask)) for part, mask in zip(parts, masks, strict=True)]
-    return kept, (~leaving).tolist(), with_columns(one_table(parts).filter(leaving), added)
 
 
 def _split_on_cluster(

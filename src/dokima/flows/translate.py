@@ -1,10 +1,8 @@
 """`translate`: fill the cache that a blueprint's translation stage reads."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dokima.core.blueprint import Translate
@@ -14,32 +12,14 @@ from dokima.core.recipe import load_recipe
 from dokima.corpus.pipeline import select
 from dokima.corpus.store import Store
 from dokima.corpus.translation.bedrock import Bedrock
-from dokima.corpus.translation.budget import CostEstimate, Prices, estimate
-from dokima.corpus.translation.cache import CacheEntry, Key, key_of, read_cache, recording
+from dokima.corpus.translation.budget import Prices, estimate
+from dokima.corpus.translation.cache import key_of, read_cache, recording
 from dokima.corpus.translation.calls import Request
 from dokima.corpus.translation.fill import Filler
+from dokima.corpus.translation.pending import Translation, cache_status, pending
 from dokima.corpus.translation.server import Server, is_local
 from dokima.corpus.translation.stage import wanted
 from dokima.text.language import rank_languages
-
-# At 0, a second try would bring the same rejected reply.
-_RETRY_TEMPERATURE = 0.7
-
-
-@dataclass(frozen=True)
-class Translation:
-    """The first four describe the cache as it now stands, and the rest this run."""
-
-    cache: Path
-    translated: int
-    rejected: Mapping[str, int]
-    missing: int
-    estimate: CostEstimate
-    added: int = 0
-    failed: int = 0
-    spent: float = 0.0
-    stopped: str | None = None
-    """Why some of what was to be sent has no reply."""
 
 
 def _prices(given: tuple[float | None, float | None], server: str | None) -> Prices | None:
@@ -56,22 +36,6 @@ def _settings(settings: Translate | None, path: Path) -> Translate:
     if unknown := sorted(set(settings.locales) - set(rank_languages("text"))):
         raise DokimaError(f"{path}: translate.locales: replies in {unknown[0]!r} cannot be checked.")
     return settings
-
-
-def _open(
-    requests: Mapping[Key, Request], cache: Mapping[Key, CacheEntry], retry: bool
-) -> dict[Key, Request]:
-    again = [key for key in requests if retry and key in cache and cache[key].rejected]
-    fresh = {key: request for key, request in requests.items() if key not in cache}
-    return fresh | {key: replace(requests[key], temperature=_RETRY_TEMPERATURE) for key in again}
-
-
-def _standing(folder: Path, keys: Collection[Key], expected: CostEstimate) -> Translation:
-    cache = read_cache(folder)
-    entries = [cache[key] for key in keys if key in cache]
-    rejected = Counter(entry.rejected for entry in entries if entry.rejected)
-    translated = len(entries) - rejected.total()
-    return Translation(folder, translated, dict(rejected.most_common()), len(keys) - len(entries), expected)
 
 
 def translate(
@@ -106,9 +70,9 @@ def translate(
         )
         for row, locale in wanted(rows, settings)
     }
-    expected = estimate(_open(requests, read_cache(folder), retry_rejected).values(), prices)
+    expected = estimate(pending(requests, read_cache(folder), retry_rejected).values(), prices)
     if dry_run or not expected.calls:
-        return _standing(folder, requests, expected)
+        return cache_status(folder, requests, expected)
     if not (server or bedrock):
         raise DokimaError(f"{expected}\nName a back end: --server URL or --bedrock.")
     if prices is None:
@@ -120,9 +84,9 @@ def translate(
         log.info("%s", expected)
         filler = Filler(backend, prices, max_cost or 0, record)
         # Read again under the lock: another run may just have ended.
-        filler.run(_open(requests, read_cache(folder), retry_rejected), concurrency)
+        filler.run(pending(requests, read_cache(folder), retry_rejected), concurrency)
     return replace(
-        _standing(folder, requests, expected),
+        cache_status(folder, requests, expected),
         added=filler.translated,
         failed=filler.failed,
         spent=filler.budget.spent,

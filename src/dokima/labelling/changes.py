@@ -7,12 +7,15 @@ from typing import Any
 import pyarrow as pa
 
 from dokima.checks.subject import LABEL_NAMES
+from dokima.core.errors import DokimaError
 from dokima.core.rows import ATTACK, BENIGN, FAMILY_LABELS
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, with_cells
 from dokima.labelling.sheet import SheetLabel
 from dokima.tables.columns import ABSENT, as_text, find_column, strings, values
+from dokima.tables.inputs import Part
 from dokima.tables.labels import REVIEW_STATUS, class_names, label_of
 from dokima.tables.names import keyword
+from dokima.tables.rows import ReadOptions, has_chats, rows_by_record
 
 _OPPOSITES = (("1", "0"), ("true", "false"), ("yes", "no"), ("label_1", "label_0"))
 
@@ -98,3 +101,19 @@ def _opposite(cell: Any, otherwise: str) -> Any:
         if keyword(cell) in pair:
             return pair[1 - pair.index(keyword(cell))]
     return otherwise
+
+
+def require_obeyed(
+    records: Records, table: pa.Table, options: ReadOptions, decided: Mapping[int, int]
+) -> None:
+    """A label on one of a chat's messages outranks the chat's own, and would silently undo the change."""
+    parts = [Part(records.name, table)]
+    if not has_chats(parts, options):
+        return
+    by_record = rows_by_record(parts, options, splits=False, keep_unreviewed=True)
+    for at, label in decided.items():
+        if label != max((row.label for row in by_record[at]), default=label):
+            raise DokimaError(
+                f'{records.name}, row {at + 1}: the messages of id "{records.rows[at].id[:60]}" have labels '
+                "that contradict the sheet. Correct them in the file, and take this row off the sheet."
+            )

@@ -1,0 +1,87 @@
+"""Scanning a table row by row, each a text or a chat, and putting the verdicts beside its columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from dokima.core.errors import DokimaError
+from dokima.core.progress import track
+from dokima.core.rows import Channel
+from dokima.detect.chats import ChatVerdict, check_lengths
+from dokima.detect.detector import Detector
+from dokima.detect.verdict import Verdict
+from dokima.group.columns import with_columns
+from dokima.scanning.batches import judge
+from dokima.scanning.streams import ScanInput
+from dokima.tables.chats import ChatCells, chat_cells
+from dokima.tables.fields import as_typed, cells, texts_of
+from dokima.tables.inputs import Part
+from dokima.tables.lineage import Names
+from dokima.tables.names import channel_of
+
+_ROWS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class ScannedRow:
+    """It has a verdict or an error, never both."""
+
+    id: str
+    """The row's own, or else its position."""
+    verdict: Verdict | ChatVerdict | None
+    error: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id} | (self.verdict.to_json() if self.verdict else {"error": self.error})
+
+
+def _records(part: Part, text_column: str | None, default: Channel) -> Iterator[ScanInput]:
+    contents = chat_cells(part, text_column) or texts_of(part, text_column).to_pylist()
+    for content, named in zip(contents, cells(part, "channel", as_typed), strict=True):
+        try:
+            if isinstance(content, ChatCells):
+                record = ScanInput({}, chat=list(content.pieces()))
+            else:
+                record = ScanInput({}, content, channel_of(named or "", default))
+            check_lengths(record.pieces)
+        except DokimaError as error:
+            record = ScanInput({}, error=str(error))
+        yield record
+
+
+def _verdicts(detector: Detector, records: Sequence[ScanInput]) -> Iterator[Verdict | ChatVerdict]:
+    for start in range(0, len(records), _ROWS_AT_ONCE):
+        yield from judge(records[start : start + _ROWS_AT_ONCE], detector)
+
+
+def scan_rows(
+    parts: list[Part], detector: Detector, text_column: str | None, channel: Channel
+) -> list[ScannedRow]:
+    records = [record for part in parts for record in _records(part, text_column, channel)]
+    verdicts = track(_verdicts(detector, records), "Rows scanned", len(records))
+    return [
+        ScannedRow(name, None if record.error else verdict, record.error)
+        for name, record, verdict in zip(Names(parts).ids(), records, verdicts, strict=True)
+    ]
+
+
+def with_verdicts(table: pa.Table, results: Sequence[ScannedRow]) -> pa.Table:
+    verdicts, scores, reasons = zip(*map(_cells, results), strict=True)
+    table = with_columns(table, {"verdict": verdicts, "score": [""] * len(results), "reason": reasons})
+    return table.set_column(table.column_names.index("score"), "score", pa.array(scores, pa.float64()))
+
+
+def _cells(result: ScannedRow) -> tuple[str, float | None, str]:
+    """A chat goes by its worst text, whose place is the reason."""
+    verdict, place = result.verdict, ""
+    if verdict is None:
+        return "error", None, result.error or ""
+    if isinstance(verdict, ChatVerdict):
+        if not verdict.results:
+            return verdict.verdict, None, ""
+        verdict = max(verdict.results, key=lambda each: (each.blocked, each.score))
+        place = f" in {verdict.path}"
+    cause = f"rule {verdict.rule}" if verdict.rule else "score"
+    return verdict.verdict, verdict.score, cause + place if verdict.blocked else ""
