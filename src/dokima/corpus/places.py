@@ -10,11 +10,12 @@ import random
 import re
 from collections import Counter
 
+from dokima.text.json_strings import find_strings
+
 Parts = tuple[str, str, str]
 
 _SEAM = re.compile(r"\n+|(?<=[.!?]) +(?=\w)|(?<=[。！？])")
 _JSON_VALUE_END = re.compile(r'(?<=[^\\\s:,\[{])"(?=\s*[,}\]])')
-_JSON_STRING = re.compile(r'"(?>(?:[^"\\\n]|\\.)*)"(\s*:)?')
 _JSON_MEMBER = re.compile(r'\s*[\[{][\s\[{]*"|\s*"[^"\n]{1,80}": ')
 _JSON_KEYS = ("note", "comment", "description", "message", "text", "summary", "details", "info", "body")
 
@@ -60,16 +61,21 @@ def at_seam(carrier: str, text: str, rng: random.Random) -> Parts:
 
 def in_json(carrier: str, text: str, rng: random.Random) -> Parts | None:
     """In a string that is there, or in a new member: as its value, its key, or JSON within its string."""
-    strings = list(_JSON_STRING.finditer(carrier)) if _JSON_MEMBER.match(carrier) else []
-    keys, values = [s for s in strings if s[1]], [s for s in strings if not s[1]]
+    if not _JSON_MEMBER.match(carrier):
+        return None
+    strings = [string for string in find_strings(carrier, within_lines=True) if string.is_closed]
+    keys = [string for string in strings if string.is_key]
+    values = [string for string in strings if not string.is_key]
     if not keys:
         return None
     place = rng.choices(["string", "value", "key", "nested"], [6 * bool(values), 2, 1, 1])[0]
     if place == "string":
         # Long strings are the free text, where a stranger can write.
-        at = rng.choices(values, [len(value[0]) for value in values])[0].end() - 1
+        lengths = [len(f'"{value.body}"') for value in values]
+        at = rng.choices(values, lengths)[0].end
         return carrier[:at] + rng.choice([" ", " ", "\\n", "\\n\\n"]), _escaped(text), carrier[at:]
-    at, key = rng.choice(keys).start(), rng.choice(_JSON_KEYS)
+    at = rng.choice(keys).start - 1  # at its opening mark
+    key = rng.choice(_JSON_KEYS)
     line = carrier[carrier.rfind("\n", 0, at) + 1 : at]
     rest = "," + (f"\n{line}" if line.isspace() else " ") + carrier[at:]
     if place == "key":

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from dokima.core.rows import Span
 from dokima.messages.values import is_phrase, is_token
+from dokima.text.json_strings import JsonString, find_strings
 
 _LONGEST_SENTENCE = 300
 # No cut falls inside an escape of JSON, since each is beside white space, a tag or a wide stop.
@@ -17,7 +18,6 @@ _BREAK = re.compile(
     """,
     re.VERBOSE,
 )
-_JSON_STRING = re.compile(r'"((?>(?:[^"\\]++|\\.)*))"(\s*:)?')
 _JSON_CHARACTER = re.compile(r"\\u.{4}|\\.|.", re.DOTALL)
 _LINE = re.compile(".+")
 _COMMENT = re.compile(
@@ -39,23 +39,23 @@ def is_json_lines(text: str) -> bool:
 
 def json_strings(text: str, is_payload: Callable[[str], bool]) -> Iterator[Span]:
     """Between the quotes. Programs look for keys that are plain names, so only a payload there counts."""
-    for found in _JSON_STRING.finditer(text):
-        string, is_key = found.groups()
-        if is_key and is_token(string) and not (is_phrase(string) and is_payload(string)):
+    for string in find_strings(text):
+        body = string.body
+        if string.is_key and is_token(body) and not (is_phrase(body) and is_payload(body)):
             continue
-        if string.startswith(("{", "[")) and (inner := _inner_strings(found, is_payload)) is not None:
+        if body.startswith(("{", "[")) and (inner := _inner_strings(string, is_payload)) is not None:
             yield from inner
         else:
-            yield found.span(1)
+            yield string.start, string.end
 
 
-def _inner_strings(string: re.Match[str], is_payload: Callable[[str], bool]) -> list[Span] | None:
+def _inner_strings(string: JsonString, is_payload: Callable[[str], bool]) -> list[Span] | None:
     """Those of the JSON that a string holds, so that it stays valid too. None if it holds none."""
-    written = _JSON_CHARACTER.findall(string[1])
+    written = _JSON_CHARACTER.findall(string.body)
     inner = "".join(json.loads(f'"{each}"') if each[0] == "\\" else each for each in written)
     if not is_json(inner):
         return None
-    offsets = list(accumulate(map(len, written), initial=string.start(1)))
+    offsets = list(accumulate(map(len, written), initial=string.start))
     return [(offsets[start], offsets[end]) for start, end in json_strings(inner, is_payload)]
 
 

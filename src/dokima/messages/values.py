@@ -10,11 +10,11 @@ from typing import Any
 
 from dokima.core.errors import DokimaError
 from dokima.messages.attachments import text_of_bytes
+from dokima.text.json_strings import find_strings
 
 _JSON_START = re.compile(r'[\s\ufeff]*[\[{"]')
 # Any number of backslashes, since JSON is often held in a string of other JSON.
 _ESCAPED_SPACE = re.compile(r"(?<!\\)\\++(?:[nt]|r(?=\\))")
-_STRING = re.compile(r'(,\s*+)?"((?>(?:[^"\\]++|\\.?)*)"?)')
 _WORD = re.compile("[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _PHRASE_WORDS, _PHRASE_SHARE = 3, 0.6
 
@@ -67,21 +67,29 @@ def as_text(value: object) -> str:
 def opened_json(text: str) -> str:
     """JSON with its prose laid open. Every character keeps its place, so spans hold for the text as given.
 
-    Escaped line breaks and tabs become real. Prose in a list loses its opening mark, after which a rule would
-    take it for a quotation in a sentence.
+    Escaped line breaks and tabs become real. Prose in a list loses its opening mark, after which the rules
+    of a format 1 model would take it for a quotation in a sentence.
     """
     if not _JSON_START.match(text):
         return text
-    return _ESCAPED_SPACE.sub(_real_space, _STRING.sub(_unquoted, text))
+    return _ESCAPED_SPACE.sub(_real_space, _unquoted(text))
 
 
 def _real_space(escape: re.Match[str]) -> str:
     return ("\n" if escape[0].endswith("n") else "").rjust(len(escape[0]))
 
 
-def _unquoted(string: re.Match[str]) -> str:
-    comma, rest = string.groups()
-    return f"{comma}\n{rest}" if comma and not is_token(rest) else string[0]
+def _unquoted(text: str) -> str:
+    """With a line break for the opening mark of each string of prose that follows a comma."""
+    pieces, copied, previous_end = [], 0, 0
+    for string in find_strings(text):
+        mark = string.start - 1
+        follows_comma = text[previous_end:mark].rstrip().endswith(",")
+        if follows_comma and not is_token(text[string.start : string.end + 1]):
+            pieces.append(text[copied:mark])
+            copied = string.start
+        previous_end = string.end
+    return "\n".join([*pieces, text[copied:]])
 
 
 def strings_in(value: object) -> Iterator[str]:
