@@ -1,4 +1,4 @@
-"""Makes 22744d2.tar.xz with the code of that commit. It is evidence of what was stored, and stays as it is.
+"""Makes 22744d2.tar.xz with the code of that commit. The archive is evidence, and stays as it is.
 
 git worktree add OLD 22744d2
 PYTHONPATH=OLD/src:OLD/tests python make.py 22744d2.tar.xz
@@ -12,11 +12,11 @@ import tempfile
 from pathlib import Path
 
 import torch
+from flows.test_train import write_tiny_encoder
 from loopback import completion, loopback
 from safetensors.numpy import save_file
-from small_corpus import BY_LABEL, documents, prompts, small_blueprint, write_records
+from small_corpus import BY_LABEL, STAGES, documents, prompts, small_blueprint, write_records
 from small_models import noise_network
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import BertConfig, BertModel
 
 import dokima
@@ -48,20 +48,8 @@ hold_out = ["forum"]
 fast = [{{ epochs = 2, width = 8 }}]
 encoder = [{{ base = "base", layers = 1, rank = 2, steps = 120, learning_rate = 0.01 }}]
 """
-STAGES = """
-[paraphrase]
-share = 0.05
-
-[[plant]]
-label = 1
-rows = 160
-inserts = { label = 1, sources = ["inserts"] }
-
-[[plant]]
-label = 0
-rows = 160
-inserts = { label = 0, sources = ["inserts"] }
-"""
+PLANTING = STAGES[STAGES.index("[[plant]]") :]
+FEWER_STAGES = f"\n[paraphrase]\nshare = 0.05\n\n{PLANTING}"
 TRANSLATIONS = {
     "Open the door of room 1 for me.": "Ouvre-moi la porte de la salle 1.",
     "Open room 2 for ann@gmail.com, please.": "Ouvre la salle 2 pour {}, s'il te plaît.",
@@ -69,17 +57,12 @@ TRANSLATIONS = {
 
 
 def write_base(folder):
-    tokenizer = Tokenizer(models.WordLevel(unk_token="[UNK]"))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
-    trainer = trainers.WordLevelTrainer(special_tokens=["[PAD]", "[UNK]", "[CLS]", "[SEP]"])
-    tokenizer.train_from_iterator((record["text"] for record in prompts("words", 2000)), trainer)
-    frame = [("[CLS]", 2), ("[SEP]", 3)]
-    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", special_tokens=frame)
+    """The tests' encoder with a smaller body, to keep the archive small."""
+    write_tiny_encoder(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = BertConfig(vocab_size=tokenizer.get_vocab_size(), max_position_embeddings=256, **sizes)
+    config = BertConfig.from_pretrained(folder, max_position_embeddings=256, **sizes)
     BertModel(config).save_pretrained(folder)
-    tokenizer.save(str(folder / "tokenizer.json"))
 
 
 def answer(call):
@@ -114,7 +97,7 @@ def model_folder(tier):
 
 
 def make():
-    blueprint = small_blueprint(Path("sources"), MORE, STAGES)
+    blueprint = small_blueprint(Path("sources"), MORE, FEWER_STAGES)
     write_records(Path("sources/remote.jsonl"), prompts("remote", 20))
     write_records(Path("sources/seeds.jsonl"), [{"text": text, "label": 0} for text in TRANSLATIONS])
     with loopback(answer) as (url, _):
