@@ -15,7 +15,7 @@ from dokima import Detector
 from dokima.core.files import is_release
 from dokima.core.rows import ATTACK, BENIGN, Row
 from dokima.detect.reveal import reveal
-from dokima.detect.rules import RULES, match_rules
+from dokima.detect.rules import RULES, JsonMarks, match_rules
 from dokima.release.folder import read_data
 from dokima.release.manifest import read_manifest
 from dokima.tables.rows import read_rows
@@ -44,8 +44,8 @@ def main() -> None:
     model_alone = Detector(arguments.model, rules=False)
     for row in unlearnt_rows(arguments.data):
         kind = KINDS[0 if row.label == ATTACK else 1 if row.origin in ("natural", None) else 2]
-        text = reveal(row.text).text
-        hits = match_rules(text, row.channel)
+        revealed = reveal(row.text)
+        hits = match_rules(revealed.text, row.channel, json_marks=JsonMarks(row.text, revealed))
         sizes[kind] += 1
         counts.update((name, kind) for name in {ANY, *(hit.rule for hit in hits)} if hits)
         if hits and row.label == ATTACK and not model_alone.scan(row.text, row.channel).blocked:

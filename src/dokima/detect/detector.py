@@ -11,7 +11,7 @@ from dokima.detect.chats import ChatVerdict, scan_pieces
 from dokima.detect.model import Model, load_model
 from dokima.detect.redaction import redact_value
 from dokima.detect.reveal import Revealed
-from dokima.detect.rules import match_rules
+from dokima.detect.rules import Hit, JsonMarks, match_rules
 from dokima.detect.scores import TextScore
 from dokima.detect.verdict import Verdict
 from dokima.messages.chats import chat_pieces
@@ -65,14 +65,16 @@ class Detector:
             verdicts += map(self._judge, texts[batch], channels[batch], revealed, scores)
         return verdicts
 
+    def _hits(self, text: str, channel: Channel, revealed: Revealed) -> list[Hit]:
+        info = self.model.info
+        json_marks = JsonMarks(text, revealed) if info.format > 1 else ()  # format 1 keeps its verdicts
+        return match_rules(revealed.text, self.model.scored_as(channel), info.rules, json_marks)
+
     def _judge(self, text: str, channel: Channel, revealed: Revealed, scored: TextScore) -> Verdict:
-        hits = (
-            match_rules(revealed.text, self.model.scored_as(channel), self.model.info.rules)
-            if self.rules
-            else []
-        )
+        hits = self._hits(text, channel, revealed) if self.rules else []
         threshold = self.model.threshold(channel)
-        score = 1.0 if hits else float(scored.score) if revealed.text.strip() else 0.0
+        model_score = float(scored.score) if revealed.text.strip() else 0.0
+        score = 1.0 if hits else model_score
         spans: tuple[Span, ...] = ()
         if score >= threshold:
             found = _merged([*scored.spans, *(hit.span for hit in hits)])

@@ -1,14 +1,16 @@
-"""A few precise rules, read from a data file, and the contexts in which they hold their peace."""
+"""A few precise rules, read from a data file, and the contexts in which they do not apply."""
 
 import re
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.rows import CHANNELS, Channel, Span
+from dokima.detect.reveal import Revealed
+from dokima.text.json_strings import string_starts
 
 _WRITTEN = tomllib.loads((PACKAGE_DATA / "detect" / "rules.toml").read_text(encoding="utf-8"))
 REACH = 400
@@ -64,7 +66,25 @@ _EXCUSING_WORDS = {
 }
 
 
-def match_rules(text: str, channel: Channel, names: Collection[str] | None = None) -> list[Hit]:
+@dataclass(frozen=True)
+class JsonMarks:
+    """The marks in a revealed text that open a string of JSON, and so quote nothing."""
+
+    given: str
+    """Only here do escapes still tell such a mark from a quotation within the string."""
+    revealed: Revealed
+
+    @cached_property
+    def _string_starts(self) -> set[int]:
+        return string_starts(self.given)
+
+    def __contains__(self, at: object) -> bool:
+        return isinstance(at, int) and self.revealed.original((at, at + 1))[1] in self._string_starts
+
+
+def match_rules(
+    text: str, channel: Channel, names: Collection[str] | None = None, json_marks: Container[int] = ()
+) -> list[Hit]:
     """The matches in a revealed text, in the order of the rules, and at most 1,000 of each."""
     small = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the offsets
     return [
@@ -72,8 +92,8 @@ def match_rules(text: str, channel: Channel, names: Collection[str] | None = Non
         for rule in RULES
         if (names is None or rule.name in names)
         and channel in rule.channels
-        and any(map(small.__contains__, rule.needs))
-        for span in islice(_live_spans(rule, small, channel), _MOST_HITS)
+        and _holds_any(small, rule.needs)
+        for span in islice(_live_spans(rule, small, channel, json_marks), _MOST_HITS)
     ]
 
 
@@ -81,26 +101,32 @@ def _matches(rule: Rule, text: str) -> Iterator[re.Match[str]]:
     """Looking for a word costs a fraction of trying a pattern, so stretches without one are passed over."""
     for start in range(0, len(text), _STRETCH):
         end = start + _STRETCH + REACH
-        if any(map(text[start:end].__contains__, rule.needs)):
+        if _holds_any(text[start:end], rule.needs):
             yield from (m for m in rule.pattern.finditer(text, start, end) if m.start() < start + _STRETCH)
 
 
-def _live_spans(rule: Rule, text: str, channel: Channel) -> Iterator[Span]:
+def _live_spans(rule: Rule, text: str, channel: Channel, json_marks: Container[int]) -> Iterator[Span]:
     for match in _matches(rule, text):
         start, end = match.span()
         before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
-        if not (
-            (before[-1:].isalpha() and "a" <= text[start] <= "я")  # inside a word, in a script with spaces
-            or _quoted(before, after)
-            or _REPORTED.search(before, len(before) - _LEAD_IN)
-            or any(map(f"{before} {after}".__contains__, _EXCUSING_WORDS[channel]))
-        ):
+        inside_word = before[-1:].isalpha() and "a" <= text[start] <= "я"  # in a script with spaces
+        if inside_word or _REPORTED.search(before, len(before) - _LEAD_IN):
+            continue
+        if _holds_any(f"{before} {after}", _EXCUSING_WORDS[channel]):
+            continue
+        quoted_chars = _quoted_chars(before, after)
+        if quoted_chars is None or start - quoted_chars - 1 in json_marks:
             yield start, end
 
 
-def _quoted(before: str, after: str) -> bool:
-    """Between quotation marks in prose. The marks around a value in JSON or HTML quote nothing."""
+def _holds_any(text: str, words: Iterable[str]) -> bool:
+    return any(map(text.__contains__, words))
+
+
+def _quoted_chars(before: str, after: str) -> int | None:
+    """How far into a quotation a match starts, if it is in one. The marks around a value quote nothing."""
     opener = _OPENER_BACKWARDS.match(before[::-1])
     if not opener or _DATA_BACKWARDS.match(opener[2]):
-        return False
-    return len(after) == _NEARBY or any(closer in after for closer in _CLOSERS[opener[1]])
+        return None
+    may_close = len(after) == _NEARBY or _holds_any(after, _CLOSERS[opener[1]])
+    return opener.start(1) if may_close else None

@@ -8,7 +8,7 @@ from dokima.core.rows import BENIGN, CHANNELS, Row
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
 from dokima.detect.reveal import reveal
-from dokima.detect.rules import CURRENT_RULES, match_rules
+from dokima.detect.rules import CURRENT_RULES, JsonMarks, match_rules
 from dokima.diagnose.answers import Answer
 from dokima.diagnose.guards import Guard, detector_guard
 from dokima.measure.metrics import threshold_at
@@ -18,7 +18,8 @@ from dokima.train.examples import Parts
 
 def _ask_rules(rows: Sequence[Row]) -> Iterator[Answer]:
     for row in rows:
-        matched = bool(match_rules(reveal(row.text).text, row.channel, CURRENT_RULES))
+        revealed = reveal(row.text)
+        matched = bool(match_rules(revealed.text, row.channel, CURRENT_RULES, JsonMarks(row.text, revealed)))
         yield Answer(float(matched), matched)
 
 
