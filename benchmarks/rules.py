@@ -52,7 +52,8 @@ def main() -> None:
             counts.update((name, ADDED) for name in {ANY, *(hit.rule for hit in hits)})
         if hits and row.label == BENIGN:
             start, end = hits[0].span
-            alarms.append(f"{row.id} {row.source} {hits[0].rule} {text[max(start - 60, 0) : end + 60]!r}")
+            around = revealed.text[max(start - 60, 0) : end + 60]
+            alarms.append(f"{row.id} {row.source} {hits[0].rule} {around!r}")
 
     print_table(
         ["Rule", *(f"Of {sizes[kind]:,} {kind}" for kind in KINDS), "Attacks that the model misses"],
