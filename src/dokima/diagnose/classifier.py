@@ -76,6 +76,8 @@ def _load(kind: Any, name: str, **options: Any) -> Any:
         reason = str(error).strip().partition("\n")[0]
         if "trust_remote_code" in str(error):
             reason = "it comes with code of its own, which is never run. Load it yourself, in a function"
+        if kind.__name__ == "AutoTokenizer":
+            reason = f"its tokenizer is missing or cannot be read ({reason})"
         raise DokimaError(f"{name} could not be loaded as a classifier: {reason}") from error
 
 
