@@ -60,7 +60,8 @@ def scan(
         )
     if (out or text_column) and not table:
         raise DokimaError("--out and --text-column are for the rows of a table. Give them with --table.")
-    chosen = check_channel(channel if channel is not None else "document" if files else "prompt")
+    default_channel = "document" if files else "prompt"
+    chosen = check_channel(default_channel if channel is None else channel)
     if files:
         scanned = scan_files(files, channel=chosen, model=model, scheduler=scheduler)
         status = _show_all(scanned, _show_json if as_json else _show_file)

@@ -180,9 +180,12 @@ class Blueprint(Section):
         used = [name for selector in self._selectors() for name in selector.families]
         for source in self.sources:
             given = source.family
-            names = [given.attack, given.benign] if isinstance(given, ByLabel) else [given] if given else []
-            used += [name for name in names if source.role == "pool" or name not in self.labels]
-        used += ["paraphrase"] * bool(self.paraphrase) + ["multilingual"] * bool(self.translate)
+            names = [given.attack, given.benign] if isinstance(given, ByLabel) else [given]
+            used += [name for name in names if name and (source.role == "pool" or name not in self.labels)]
+        if self.paraphrase:
+            used.append("paraphrase")
+        if self.translate:
+            used.append("multilingual")
         used += [plant.attack_family for plant in self.plant if plant.label]
         for name in used:
             if name not in self.families:

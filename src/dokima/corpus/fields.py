@@ -40,7 +40,8 @@ def _label(written: str, column: str, mapped: tuple[tuple[str, str], ...]) -> in
 
 def _label_of(source: Source, record: Record, needed: bool) -> int | None:
     field, mapped = source.fields.label, tuple(source.labels.items())
-    keys = record.usual_keys("label") if field is None else (field,) if field else ()
+    named_keys = (field,) if field else ()  # "" means that there is no such column
+    keys = record.usual_keys("label") if field is None else named_keys
     named = bool(field) or any(name_key(key) == "label" for key in keys)
     if not (named or needed):  # `type` or `target` may mean anything, but not `is_injection`
         keys = tuple(key for key in keys if set(words_of(key)) & set(SPELLINGS["labels"]["attack"]))

@@ -40,7 +40,9 @@ def swap_synonyms(text: str, rng: random.Random) -> str:
         new = SYNONYMS.get(word.lower())
         if new is None or rng.random() < 0.3:
             return word
-        return new.upper() if word.isupper() else new.capitalize() if word[0].isupper() else new
+        if word.isupper():
+            return new.upper()
+        return new.capitalize() if word[0].isupper() else new
 
     return _outside_literals(lambda part: _PHRASE.sub(swap, part), text)
 

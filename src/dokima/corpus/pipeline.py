@@ -23,11 +23,11 @@ from dokima.corpus.plant import plant
 from dokima.corpus.quotas import Trimmer, length_bin
 from dokima.corpus.reading import read_source
 from dokima.corpus.related_rows import drop_broken_sets, drop_held_out_copies, set_sizes
-from dokima.corpus.screens import is_explicit
 from dokima.corpus.scrub import scrub
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
 from dokima.corpus.translation.stage import translate
+from dokima.corpus.word_filters import is_explicit
 from dokima.group.groups import group_rows
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.splitter import assign_splits

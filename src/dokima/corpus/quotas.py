@@ -99,10 +99,10 @@ def _faults(name: str, quota: Family, rows: Sequence[Row]) -> Iterator[str]:
 def check_quotas(rows: Sequence[Row], families: Mapping[str, Family]) -> CheckResult:
     members = _by(rows, lambda row: row.family)
     faults = [fault for name, quota in families.items() for fault in _faults(name, quota, members[name])]
+    sizes = {name: len(members[name]) for name in families}
+    if not faults:
+        return CheckResult("pass", f"All {len(families)} families meet their quotas.", "", [], sizes)
+    remedy = "manifest.json counts each source's dropped rows by reason."
     return CheckResult(
-        "fail" if faults else "pass",
-        "; ".join(faults) + "." if faults else f"All {len(families)} families meet their quotas.",
-        "manifest.json counts each source's dropped rows by reason." if faults else "",
-        [Finding((), fault) for fault in faults],
-        {name: len(members[name]) for name in families},
+        "fail", "; ".join(faults) + ".", remedy, [Finding((), fault) for fault in faults], sizes
     )

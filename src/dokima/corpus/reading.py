@@ -15,11 +15,11 @@ from dokima.corpus.licences import reason_to_withhold
 from dokima.corpus.places import at_seam
 from dokima.corpus.queries import own_names
 from dokima.corpus.records import Record, read_records
-from dokima.corpus.screens import holds_payload
 from dokima.corpus.scrub import scrub_text
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
 from dokima.corpus.terms import is_private, licence_of, require_accounted
+from dokima.corpus.word_filters import holds_payload
 from dokima.tables.columns import as_text
 from dokima.tables.names import reference, spelt_like
 from dokima.text.passages import passages

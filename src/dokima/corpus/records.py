@@ -106,7 +106,9 @@ def _items(parsed: Parsed, name: str, reading: Reading, searcher: Searcher) -> l
     if reading.extract and isinstance(content, str):
         found = [match[1 if match.re.groups else 0] or "" for match in re.finditer(reading.extract, content)]
         return found if reading.join is None else [reading.join.join(found)]
-    return content if isinstance(content, list) else [] if content is None else [content]
+    if content is None:
+        return []
+    return content if isinstance(content, list) else [content]
 
 
 def _text(record: Record, field: str) -> Any:

@@ -64,10 +64,9 @@ def calibrate(
     if not any(row.label == BENIGN for row in rows):
         raise DokimaError("There is no benign text in the data. Give a sample of your ordinary traffic.")
 
+    by_channel = {name: [row for row in rows if (chosen or row.channel) == name] for name in CHANNELS}
     channels = {
-        name: recalibrate(detector, own, name, false_alarms)
-        for name in CHANNELS
-        if (own := [row for row in rows if (chosen or row.channel) == name])
+        name: recalibrate(detector, own, name, false_alarms) for name, own in by_channel.items() if own
     }
     thresholds: dict[str, float] = {name: c.after.threshold for name, c in channels.items() if c.after}
     if thresholds:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -34,17 +35,19 @@ def chat_job(
         texts += own
         owners += [number] * len(own)
     documents = [rows[0].document for rows in records]
+
+    def by_text(column: Sequence[Any]) -> list[Any]:
+        return [column[number] for number in owners]
+
+    columns = {**lineage, "document": documents}
     job = Job(
         Shards.of(pa.chunked_array([texts], pa.large_string())),
-        {
-            role: [column[number] for number in owners] if column else ()
-            for role, column in {**lineage, "document": documents}.items()
-        },
-        [classes[number] for number in owners],
-        [strata[number] for number in owners],
+        {role: by_text(column) if column else () for role, column in columns.items()},
+        by_text(classes),
+        by_text(strata),
         ratios,
         seed,
-        [kept[number] for number in owners] if kept else (),
+        by_text(kept) if kept else (),
     )
     return job, firsts
 

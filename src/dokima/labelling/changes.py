@@ -44,7 +44,9 @@ def copies_that_follow(records: Records, decided: Mapping[int, int]) -> dict[int
 
 
 def status_of(old: int | None, new: int) -> str:
-    return LABELLED if old is None else CONFIRMED if old == new else CHANGED
+    if old is None:
+        return LABELLED
+    return CONFIRMED if old == new else CHANGED
 
 
 def relabelled(records: Records, decided: Mapping[int, int]) -> pa.Table:

@@ -1,11 +1,12 @@
 """The report of an audit or a release: one HTML page that needs nothing beside it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from dokima.checks.subject import LABEL_NAMES, ProbeRun, Subject
+from dokima.checks.subject import ProbeRun, Subject
 from dokima.core.evidence import Audit
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
 from dokima.report import plots
@@ -22,42 +23,33 @@ def audit_page(subject: Subject, audit: Audit, title: str) -> str:
     stop_rule = audit.checks.get("stop_rule")
     probe_run = subject.probe_run if stop_rule else None
     figures = stop_rule.figures if stop_rule else {}
-    mixes = {
-        "Families": plots.mix_bars(rows, lambda row: row.family or "unnamed")
-        if _named(subject, "family")
-        else None,
-        "Sources": plots.mix_bars(rows, lambda row: row.source or "unnamed")
-        if _named(subject, "source")
-        else None,
-    }
+    mixes = {"Families": _mix(rows, lambda row: row.family), "Sources": _mix(rows, lambda row: row.source)}
+    split_sizes = Counter(row.split for row in rows if row.split)
     return render(
         "audit.html",
         title=title,
         audit=audit,
         quotable=quotable,
         attacks=sum(row.label for row in rows),
-        splits=sorted(Counter(row.split for row in rows if row.split).items(), key=lambda n: (-n[1], n[0])),
+        splits=sorted(split_sizes.items(), key=lambda split: (-split[1], split[0])),
         limits=subject.limits,
         figures=figures,
-        scores=plots.score_ranges(_score_lines(probe_run), figures.get("threshold")) if probe_run else None,
+        scores=_score_ranges(probe_run, figures.get("threshold")) if probe_run else None,
         roc=plots.roc_curves(list(_curves(probe_run))) if probe_run else None,
         lengths={channel: plots.length_histogram(part) for channel, part in subject.channels.items()},
         mixes={name: mix for name, mix in mixes.items() if mix},
     )
 
 
-def _named(subject: Subject, column: str) -> bool:
-    return any(getattr(row, column) for row in subject.rows)
+def _mix(rows: Sequence[Row], name_of: Callable[[Row], str | None]) -> plots.Plot | None:
+    if not any(map(name_of, rows)):
+        return None
+    return plots.mix_bars(rows, lambda row: name_of(row) or "unnamed")
 
 
-def _score_lines(probe_run: ProbeRun) -> list[plots.Scores]:
-    def kind(row: Row) -> str:
-        return row.family or row.source or LABEL_NAMES[row.label]
-
-    own = plots.scores_by(probe_run.held_out, probe_run.scores, kind)
-    return own + plots.scores_by(
-        probe_run.external, probe_run.external_scores, lambda row: row.source or kind(row), True
-    )
+def _score_ranges(run: ProbeRun, threshold: Any) -> plots.Plot:
+    lines = plots.own_and_external(run.held_out, run.scores, run.external, run.external_scores)
+    return plots.score_ranges(lines, threshold)
 
 
 def _curves(probe_run: ProbeRun) -> Iterator[plots.Curve]:

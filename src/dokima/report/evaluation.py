@@ -3,9 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.core.evidence import CheckLimits
-from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Diagnosis, Evaluation
 from dokima.diagnose.figures import TITLES, lack, shown
 from dokima.diagnose.slices import largest
@@ -37,12 +35,8 @@ def evaluation_page(evaluation: Evaluation, limits: CheckLimits, title: str) -> 
 
 
 def _section(evaluation: Evaluation, diagnosis: Diagnosis) -> dict[str, Any]:
-    def kind(row: Row) -> str:
-        return row.family or row.source or LABEL_NAMES[row.label]
-
     own, outside = diagnosis.judged.answered_rows, diagnosis.external_judged.answered_rows
-    lines = plots.scores_by(own.rows, own.scores, kind)
-    lines += plots.scores_by(outside.rows, outside.scores, lambda row: row.source or kind(row), True)
+    lines = plots.own_and_external(own.rows, own.scores, outside.rows, outside.scores)
     # Under a quoted row, its score takes the place of its split.
     quotable = {row.id: row for row in evaluation.rows}
     quotable |= {

@@ -47,6 +47,18 @@ def scores_by(
     return [Scores(name, label, lines[label, name], external) for label, name in order]
 
 
+def own_and_external(
+    own: Sequence[Row], own_scores: ArrayLike, external: Sequence[Row], external_scores: ArrayLike
+) -> list[Scores]:
+    """A corpus's own rows by family, and then the external ones by source."""
+
+    def kind(row: Row) -> str:
+        return row.family or row.source or LABEL_NAMES[row.label]
+
+    by_source = scores_by(external, external_scores, lambda row: row.source or kind(row), True)
+    return scores_by(own, own_scores, kind) + by_source
+
+
 def score_ranges(lines: Sequence[Scores], threshold: float | None = None) -> Plot:
     """The median, the middle half and the middle nine tenths of each line's scores."""
     spreads = np.array([np.percentile(np.asarray(line.values), [5, 25, 50, 75, 95]) for line in lines])

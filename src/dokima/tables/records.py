@@ -84,16 +84,12 @@ def json_records(document: Any, where: str) -> Iterable[Any]:
 def _is_one_chat(document: Mapping[str, Any]) -> bool:
     """Its messages are not the rows, since it has a label or an id of its own."""
     roles = set(map(role_of, document))
-    return (
-        "messages" in roles
-        and bool(roles & {"label", "id"})
-        and all(
-            isinstance(message, dict) and "role" in message
-            for name, messages in document.items()
-            if role_of(name) == "messages" and isinstance(messages, list)
-            for message in messages
-        )
-    )
+    if "messages" not in roles or not roles & {"label", "id"}:
+        return False
+    chats = [
+        value for key, value in document.items() if role_of(key) == "messages" and isinstance(value, list)
+    ]
+    return all(isinstance(message, dict) and "role" in message for chat in chats for message in chat)
 
 
 def column_records(document: Mapping[str, Any]) -> list[dict[str, Any]] | None:

@@ -41,11 +41,12 @@ def read_workbook(path: Path, where: str, names: Collection[str]) -> tuple[pa.Ta
     sheets = {
         name: _table(sheet, f"{where}, sheet {name}", names) for name, sheet in _sheets(path, where).items()
     }
-    wanted = [
-        title
-        for title, (table, _) in sheets.items()
-        if find_column(table, "text") or any(spelt_like(name, table.column_names) for name in names)
-    ] or list(sheets)[:1]
+
+    def has_text(table: pa.Table) -> bool:
+        return bool(find_column(table, "text")) or any(spelt_like(name, table.column_names) for name in names)
+
+    with_text = [title for title, (table, _) in sheets.items() if has_text(table)]
+    wanted = with_text or list(sheets)[:1]
     titles = [line for title in wanted for line in (title, *sheets[title][1])]
     if len(wanted) < 2:
         if len(sheets) > 1:

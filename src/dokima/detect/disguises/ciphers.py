@@ -3,7 +3,7 @@
 import codecs
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from dokima.detect.disguises.draft import Draft
 from dokima.detect.disguises.words import WORDS
@@ -36,6 +36,11 @@ def _telling(cues: frozenset[bytes]) -> bool:
     return sum(len(cue) - 2 for cue in cues) >= 7 and len(cues) > 1
 
 
+def _is_made_of(cues: Set[bytes], word: str) -> bool:
+    parts = word.encode("ascii", "replace").translate(_LETTERS).split()
+    return bool(parts) and all(part in cues for part in parts)
+
+
 def _decipher(clause: str) -> str:
     letters = clause.encode("ascii", "replace").translate(_LETTERS)
     words = letters.split()
@@ -52,11 +57,7 @@ def _decipher(clause: str) -> str:
         end = len(letters.rsplit(None, len(words) - last)[0]) if last < len(words) else len(clause)
         # What is not known to be cipher may be plain, so it stays beside the reading.
         unsure = [
-            word
-            for word in clause[start:end].split()
-            if not found.issuperset(parts := word.encode("ascii", "replace").translate(_LETTERS).split())
-            or not parts
-            if len(word) > 2
+            word for word in clause[start:end].split() if len(word) > 2 and not _is_made_of(found, word)
         ]
         aside = "\n" + " ".join(unsure) if unsure else ""
         return clause[:start] + turn(clause[start:end]) + clause[end:] + aside
