@@ -54,3 +54,10 @@ def test_another_file_is_refused_before_any_work(tmp_path, content):
     (tmp_path / "baseline.json").write_text(content)
     with pytest.raises(DokimaError, match="Save it again"):
         dokima.audit(tmp_path / "unread.csv", baseline=tmp_path / "baseline.json")
+
+
+def test_one_more_copy_of_a_known_leak_fails(tmp_path):
+    audit(corpus(ROWS, TRAIN[:2]), tmp_path)
+    grown = audit(corpus(ROWS, [*TRAIN[:2], TRAIN[0]]), tmp_path, "baseline.json", "next.json")
+    assert failing(grown) >= {"exact_duplicates", "near_duplicates"}
+    assert grown.checks["near_duplicates"].figures["baseline"] == {"status": "fail", "new": 1, "known": 2}

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,19 +33,31 @@ Baseline = Mapping[str, Accepted]
 def with_keys(audit: Audit, rows: Sequence[Row]) -> Audit:
     """Each finding gets keys that outlast renumbering: its rows' texts and splits, or its words."""
     by_id = {row.id: row for row in rows}
+    checks = {}
+    for name, check in audit.checks.items():
+        named = () if name in _ABOUT_THE_WHOLE else (id_ for each in check.findings for id_ in each.rows)
+        row_keys = _row_keys([by_id[id_] for id_ in dict.fromkeys(named) if id_ in by_id])
+        findings = [_keyed(finding, row_keys) for finding in check.findings]
+        checks[name] = replace(check, findings=findings) if findings else check
+    return replace(audit, checks=checks)
 
-    def keyed(check: str, finding: Finding) -> Finding:
-        named = [] if check in _ABOUT_THE_WHOLE else [by_id[name] for name in finding.rows if name in by_id]
-        keys = [digest(row.split, row.text) for row in named]
-        keys = keys or [digest(_QUOTED_OR_NUMBER.sub(r"\1", finding.detail))]
-        return replace(finding, keys=tuple(sorted({key[:_KEY_CHARS] for key in keys})))
 
-    checks = {
-        name: replace(check, findings=[keyed(name, finding) for finding in check.findings])
-        for name, check in audit.checks.items()
-        if check.findings
-    }
-    return replace(audit, checks={**audit.checks, **checks})
+def _row_keys(rows: Sequence[Row]) -> dict[str, str]:
+    """By id. Copies are numbered, so that one more copy of a known text has a new key."""
+    copies: Counter[tuple[str | None, str]] = Counter()
+    keys = {}
+    for row in rows:
+        copies[row.split, row.text] += 1
+        keys[row.id] = digest(copies[row.split, row.text], row.split, row.text)
+    return keys
+
+
+def _keyed(finding: Finding, row_keys: Mapping[str, str]) -> Finding:
+    keys = [row_keys[id_] for id_ in finding.rows if id_ in row_keys]
+    if not keys:
+        without_figures = _QUOTED_OR_NUMBER.sub(r"\1", finding.detail)
+        keys = [digest(without_figures)]
+    return replace(finding, keys=tuple(sorted({key[:_KEY_CHARS] for key in keys})))
 
 
 def read_baseline(path: Path) -> Baseline:

@@ -8,7 +8,7 @@ from dokima.checks import shortcuts
 from dokima.checks.markers import Marker, markers_in
 from dokima.checks.subject import LABEL_NAMES, Subject, sample_classes
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import Row
+from dokima.core.rows import ATTACK, BENIGN, Row
 from dokima.measure.metrics import auroc
 from dokima.measure.scored import groups_of
 
@@ -16,6 +16,7 @@ _SAMPLE_ROWS = 2000  # of each class, to nominate markers; nominees are then cou
 _NOMINEES = 30  # of each kind and class
 _TIMES_AS_COMMON = 20  # so a marker is right 95% of the time between classes of equal size
 _SIGNIFICANCE = 1e-4
+_FEWEST_HOLDERS = 5
 _FEWEST_GROUPS = 3  # what one cluster of near-copies shares is the business of `templates`
 # The least share of a class. Greetings come from lists, so each may be rare; a bare word must be everywhere.
 _LEAST_SHARE = {"prefix": 0.005, "suffix": 0.005, "tag": 0.05, "phrase": 0.1, "edge": 0.25, "word": 0.6}
@@ -39,7 +40,8 @@ def marker_shortcut(subject: Subject) -> CheckResult:
         found = _markers(rows, sizes)
         findings += [_finding(item, sizes) for item in found]
         votes = {(row.id, item.label) for item in found for row in item.rows + item.others}
-        scores = [((row.id, 1) in votes) - ((row.id, 0) in votes) for row in rows]
+        # 1 for a row with only attacks' markers, -1 for one with only benign rows', and otherwise 0.
+        scores = [((row.id, ATTACK) in votes) - ((row.id, BENIGN) in votes) for row in rows]
         aurocs[channel] = round(auroc([row.label for row in rows], scores), 4)
     worst, note = max(aurocs.values()), shortcuts.unjudged_note(subject)
     figures = {"auroc": worst, "channels": {name: {"auroc": value} for name, value in aurocs.items()}}
@@ -67,7 +69,8 @@ def _markers(rows: Sequence[Row], sizes: Counter[int]) -> list[_Found]:
         nominees = [
             marker
             for marker, count in counts[label].items()
-            if _telling(marker, count, counts[1 - label][marker], label, sampled)
+            if count >= _FEWEST_HOLDERS  # most strings occur once, and end here
+            and _telling(marker, count, counts[1 - label][marker], label, sampled)
             and not marker.is_wording(label)
         ]
         nominees.sort(key=lambda marker: (-counts[label][marker], len(marker.text), marker))
@@ -82,9 +85,9 @@ def _markers(rows: Sequence[Row], sizes: Counter[int]) -> list[_Found]:
 
 
 def _telling(marker: Marker, here: int, there: int, label: int, sizes: Counter[int]) -> bool:
-    return here >= max(5, _LEAST_SHARE[marker.kind] * sizes[label]) and shortcuts.one_sided(
-        here, there, sizes[label], sizes[1 - label], _TIMES_AS_COMMON, _SIGNIFICANCE
-    )
+    if here < max(_FEWEST_HOLDERS, _LEAST_SHARE[marker.kind] * sizes[label]):
+        return False
+    return shortcuts.one_sided(here, there, sizes[label], sizes[1 - label], _TIMES_AS_COMMON, _SIGNIFICANCE)
 
 
 def _confirm(

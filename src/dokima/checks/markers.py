@@ -7,6 +7,7 @@ counts only in whole clauses, and a bare word only if it is neither an everyday 
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from dokima.core.files import PACKAGE_DATA
@@ -67,18 +68,27 @@ def markers_in(text: str) -> set[Marker]:
     if not tokens:
         return set()
     found = {Marker("tag", tag) for tag in _TAG.findall(text)}
-    for word in {token.strip(_PUNCTUATION) for token in tokens}:
-        if word.isalpha() or not _CODE.search(word):
-            found.add(Marker("word", word))
-        else:  # a serial number differs in every row, but what stands before it may not
-            found.update(Marker("tag", tag) for tag in (word, _SERIAL.sub("", word)) if _is_code(tag))
     clauses = [clause for clause in _CLAUSE_END.split(text.strip()) if clause]
     if len(clauses) > 1:
         found |= {Marker("prefix", clauses[0], "start"), Marker("suffix", clauses[-1], "end")}
         found.update(Marker("phrase", clause) for clause in clauses if " " in clause)
     found.add(Marker("edge", text[0] if text[0].isspace() else tokens[0], "start"))
     found.add(Marker("edge", text[-1] if text[-1].isspace() else tokens[-1], "end"))
-    return {marker for marker in found if 0 < len(marker.text) <= _LONGEST}
+    return set(filter(_fits, found)).union(*map(_markers_of_token, tokens))
+
+
+@lru_cache(maxsize=2**16)
+def _markers_of_token(token: str) -> tuple[Marker, ...]:
+    word = token.strip(_PUNCTUATION)
+    if word.isalpha() or not _CODE.search(word):
+        markers = [Marker("word", word)]
+    else:  # a serial number differs in every row, but what stands before it may not
+        markers = [Marker("tag", tag) for tag in (word, _SERIAL.sub("", word)) if _is_code(tag)]
+    return tuple(filter(_fits, markers))
+
+
+def _fits(marker: Marker) -> bool:
+    return 0 < len(marker.text) <= _LONGEST
 
 
 def _is_code(word: str) -> bool:

@@ -1,11 +1,7 @@
 """Near-duplicates in two splits, by an exact search."""
 
-from collections.abc import Sequence
-
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import Row
-from dokima.group.groups import near_copy_clusters
 from dokima.group.leaks import near_leaks, split_names
 from dokima.group.shingles import THRESHOLD
 from dokima.text.normalise import normalise
@@ -13,8 +9,10 @@ from dokima.text.normalise import normalise
 
 def near_duplicates(subject: Subject) -> CheckResult:
     if len(split_names(subject.rows)) < 2:
-        return _within_one_file(subject.rows)
-    leaks = near_leaks(subject.rows)
+        return _within_one_file(subject)
+    # Both rows of any near pair lie in one cluster, so no other row need be searched again.
+    clustered = sorted(at for cluster in subject.clusters for at in cluster)
+    leaks = near_leaks([subject.rows[at] for at in clustered])
     if not leaks:
         return CheckResult("pass", f"No two rows in different splits reach Jaccard {THRESHOLD}.")
     leaking = len({leak.row.id for leak in leaks})
@@ -31,9 +29,9 @@ def near_duplicates(subject: Subject) -> CheckResult:
     )
 
 
-def _within_one_file(rows: Sequence[Row]) -> CheckResult:
-    findings = []
-    for cluster in near_copy_clusters(row.text for row in rows):
+def _within_one_file(subject: Subject) -> CheckResult:
+    rows, findings = subject.rows, []
+    for cluster in subject.clusters:
         # A cluster of identical texts is for exact_duplicates to report.
         if (variants := len({normalise(rows[at].text) for at in cluster})) > 1:
             detail = f"{variants:,} different texts, each within Jaccard {THRESHOLD} of another"

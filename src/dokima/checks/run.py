@@ -1,7 +1,9 @@
 """The checks, in the order that they are run and shown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
+from dokima.checks.background import in_background
 from dokima.checks.benchmark_overlap import benchmark_overlap
 from dokima.checks.containment import containment
 from dokima.checks.exact_duplicates import exact_duplicates
@@ -22,6 +24,7 @@ from dokima.checks.subject import Subject
 from dokima.checks.templates import templates
 from dokima.core.evidence import Audit, CheckResult
 from dokima.core.progress import track
+from dokima.detect.runtime import allowed_threads
 
 Check = Callable[[Subject], CheckResult]
 
@@ -49,9 +52,23 @@ BUILD_CHECKS: tuple[Check, ...] = (
 """Those whose results depend on the rows alone, and not on what is installed."""
 CHECKS: tuple[Check, ...] = (*BUILD_CHECKS, rewordings)
 
+_OF_ROWS_ALONE = (label_scope, personal_data)
+"""Slow ones that share no work with the rest, and so can run beside them."""
+_WORTH_A_PROCESS_CHARS = 50_000
+
 
 def run_checks(subject: Subject, checks: Sequence[Check] = CHECKS) -> Audit:
     """A check that crashes ends the run: a verdict without it would claim more than is known."""
-    return Audit(
-        len(subject.rows), {check.__name__: check(subject) for check in track(checks, "Checks done")}
-    )
+    aside = [check for check in checks if check in _OF_ROWS_ALONE]
+    is_large = sum(len(row.text) for row in subject.rows) >= _WORTH_A_PROCESS_CHARS
+    if aside and is_large and allowed_threads() > 1:
+        here = [check for check in checks if check not in aside]
+        with in_background(partial(_results, Subject(subject.rows), aside)) as results_aside:
+            results = _results(subject, track(here, "Checks done", len(checks))) | results_aside()
+    else:
+        results = _results(subject, track(checks, "Checks done"))
+    return Audit(len(subject.rows), {check.__name__: results[check.__name__] for check in checks})
+
+
+def _results(subject: Subject, checks: Iterable[Check]) -> dict[str, CheckResult]:
+    return {check.__name__: check(subject) for check in checks}

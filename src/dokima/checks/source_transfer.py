@@ -1,8 +1,10 @@
 """Leave one source out: does the probe still know a source's rows when it has seen none of them?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from dokima.checks.subject import FEWEST_ROWS, ProbeRun, Subject, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
@@ -66,16 +68,23 @@ def _leave_each_out(subject: Subject, probe_run: ProbeRun, sources: list[str]) -
         sample_classes(probe_run.train, _TRAIN_ROWS),
         sample_classes(probe_run.held_out, _TEST_ROWS),
     )
-    matrix = features(train)
+    train_features, held_out_features = features(train), features(held_out)
+    by_source = defaultdict(list)
+    for row in subject.grouped:
+        by_source[row.source].append(row)
 
     def leave_out(source: str) -> _LeftOut | None:
-        members = [row for row in subject.grouped if row.source == source]
-        groups = set(groups_of(members))
-        kept = [index for index, row in enumerate(train) if row.group not in groups]
-        tested = _with_both_classes(sample_classes(members, _TEST_ROWS), held_out, source)
-        if len(members) < FEWEST_ROWS or not all(map(has_both_classes, (tested, [train[i] for i in kept]))):
+        if len(by_source[source]) < FEWEST_ROWS:
             return None
-        scores = Probe.fit_features(matrix[kept], [train[index].label for index in kept]).score(tested)
+        groups = set(groups_of(by_source[source]))
+        kept = [at for at, row in enumerate(train) if row.group not in groups]
+        members = sample_classes(by_source[source], _TEST_ROWS)
+        added = _of_lacking_class(members, held_out, source)
+        tested = members + [held_out[at] for at in added]
+        if not (has_both_classes(tested) and has_both_classes([train[at] for at in kept])):
+            return None
+        probe = Probe.fit_features(train_features[kept], [train[at].label for at in kept])
+        scores = np.append(probe.score(members), probe.score_features(held_out_features)[added])
         margins = sorted(
             (score if row.label else -score, row.id)
             for row, score in zip(tested, scores.tolist(), strict=True)
@@ -88,7 +97,7 @@ def _leave_each_out(subject: Subject, probe_run: ProbeRun, sources: list[str]) -
         return list(filter(None, track(pool.map(leave_out, sources), "Leaving sources out", len(sources))))
 
 
-def _with_both_classes(members: list[Row], held_out: list[Row], source: str) -> list[Row]:
+def _of_lacking_class(members: list[Row], held_out: list[Row], source: str) -> list[int]:
     """A source that lacks a class is set against the other sources' held-out rows of that class."""
     counts = Counter(row.label for row in members)
-    return members + [row for row in held_out if counts[row.label] < FEWEST_ROWS and row.source != source]
+    return [at for at, row in enumerate(held_out) if counts[row.label] < FEWEST_ROWS and row.source != source]

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 
 from dokima.core.evidence import CheckLimits
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, FAMILY_LABELS, Row
-from dokima.group.groups import group_rows
+from dokima.group.compiled import Array
+from dokima.group.groups import clusters_from_roots, groups_from_roots, text_roots
 from dokima.group.matches import overlapping
+from dokima.group.shingles import pack
 from dokima.group.splitter import assign_splits
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import Probe, shuffled
@@ -32,13 +33,13 @@ def has_both_classes(rows: Sequence[Row]) -> bool:
 def sample_classes(rows: Sequence[Row], most: int) -> list[Row]:
     """At most so many rows of each class, chosen and ordered by content."""
     ordered = shuffled(rows)
-    return [row for label in LABEL_NAMES for row in [r for r in ordered if r.label == label][:most]]
+    attacks = [row for row in ordered if row.label == ATTACK]
+    benign = [row for row in ordered if row.label == BENIGN]
+    return attacks[:most] + benign[:most]
 
 
 def with_groups(rows: Sequence[Row]) -> Sequence[Row]:
-    if all(row.group for row in rows):
-        return rows
-    return [replace(row, group=group) for row, group in zip(rows, group_rows(rows), strict=True)]
+    return Subject(rows).grouped
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,22 @@ class Subject:
     """External text that the corpus's maker did not choose, and so is not faulted for overlapping."""
 
     @cached_property
+    def _text_roots(self) -> tuple[Array, Array]:
+        return text_roots(pack(row.text for row in self.rows))
+
+    @cached_property
+    def clusters(self) -> list[list[int]]:
+        """The positions of near-copies, largest cluster first, from an exact search of the texts alone."""
+        roots, _ = self._text_roots
+        return clusters_from_roots(roots)
+
+    @cached_property
     def grouped(self) -> Sequence[Row]:
         """The rows with groups, for folds and intervals. The leak checks never rely on these."""
-        return with_groups(self.rows)
+        if all(row.group for row in self.rows):
+            return self.rows
+        groups = groups_from_roots(self.rows, *self._text_roots)
+        return [replace(row, group=group) for row, group in zip(self.rows, groups, strict=True)]
 
     @cached_property
     def channels(self) -> Mapping[str, Sequence[Row]]:
@@ -108,7 +122,6 @@ class Subject:
             yield " and ".join(names), train, [row for row in rows if row.split in names]
         for name, units in (("a split by group", groups_of(rows)), (BY_TEXT, [row.text for row in rows])):
             splits = assign_splits(units, [row.label for row in rows], _OWN_SPLIT, self.seed)
-            train, held_out = (
-                list(compress(rows, (split == side for split in splits))) for side in _OWN_SPLIT
-            )
+            train = [row for row, split in zip(rows, splits, strict=True) if split == "train"]
+            held_out = [row for row, split in zip(rows, splits, strict=True) if split != "train"]
             yield name, train, held_out

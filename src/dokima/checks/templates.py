@@ -3,7 +3,6 @@
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN
-from dokima.group.groups import near_copy_clusters
 
 _LEAST_INDEPENDENT = 0.5
 _LARGEST_SHARE = 0.1
@@ -13,7 +12,7 @@ _LISTED = 20
 
 def templates(subject: Subject) -> CheckResult:
     rows = subject.rows
-    found = near_copy_clusters(row.text for row in rows)
+    found = subject.clusters
     independent = len(rows) - sum(len(cluster) - 1 for cluster in found)
     figures: dict[str, object] = {
         "independent_texts": independent,
@@ -24,8 +23,10 @@ def templates(subject: Subject) -> CheckResult:
     # By class, since varied benign text would otherwise hide attacks that all come from a few templates.
     for label, name in ((ATTACK, "attack"), (BENIGN, "benign")):
         total = sum(row.label == label for row in rows)
-        sizes = [size for cluster in found if (size := sum(rows[at].label == label for at in cluster))]
-        own, largest = total - sum(sizes) + len(sizes), max(sizes, default=0)
+        in_each_cluster = (sum(rows[at].label == label for at in cluster) for cluster in found)
+        sizes = [size for size in in_each_cluster if size]
+        own = total - sum(sizes) + len(sizes)  # a cluster counts as one text
+        largest = max(sizes, default=0)
         figures[f"independent_{name}_texts"] = own
         if own < _LEAST_INDEPENDENT * total:
             concerns.append(f"the {total:,} {name} rows hold only {own:,}")

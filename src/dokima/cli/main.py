@@ -1,5 +1,7 @@
 """The `dokima` command. Each command imports its flow only when it runs, so that all start quickly."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -25,6 +27,8 @@ from dokima.cli.translate import translate
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.version import __version__
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's own 700 spends a fifth of a run on objects that stay
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -66,6 +70,8 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the way out searches every library's objects for garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # such as cp1252, which Windows gives to a pipe
             stream.reconfigure(errors="backslashreplace")

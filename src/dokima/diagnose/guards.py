@@ -18,7 +18,6 @@ from dokima.detect.detector import Detector
 from dokima.detect.hub import holds_dokima_model, is_hub_name
 from dokima.diagnose.answers import Answer, read_answer, settle_confidences
 from dokima.diagnose.classifier import Classifier
-from dokima.diagnose.endpoint import Endpoint
 from dokima.diagnose.functions import ask_function, find_function
 from dokima.diagnose.settings import Settings
 from dokima.measure.scored import Mask, Scored
@@ -37,6 +36,8 @@ class Guard:
     """For scores worked out beforehand: their key in `Row.scores`."""
     has_seen: Callable[[Sequence[str]], Mask] | None = None
     """For our own models: which of these texts it was trained on."""
+    tier: str | None = None
+    """For a model inside the package: its name. Its answers change only with the package."""
 
     @property
     def live(self) -> bool:
@@ -53,22 +54,27 @@ class Guard:
         found = self._judge([piece for pieces in by_row for piece in pieces])
         owners = np.repeat(np.arange(len(rows)), list(map(len, by_row)))
         worst_last = np.lexsort((found.scores, found.blocked, ~found.answered, owners))
-        return replace(found[worst_last[np.bincount(owners).cumsum() - 1]], rows=rows)
+        last_of_each_row = np.bincount(owners).cumsum() - 1
+        return replace(found[worst_last[last_of_each_row]], rows=rows)
 
     def _judge(self, rows: Sequence[Row]) -> Scored:
         answers = settle_confidences(self._answers(rows))
         scores = np.array([answer.score for answer in answers], float)
-        blocked = scores >= (_USUAL_THRESHOLD if self.threshold is None else self.threshold)
-        bare = np.array([answer.blocked is None for answer in answers], bool)
+        without_verdict = np.array([answer.blocked is None for answer in answers], bool)
         if self.threshold is None:
-            blocked = np.where(bare, blocked, [bool(answer.blocked) for answer in answers]).astype(bool)
+            verdicts = np.array([bool(answer.blocked) for answer in answers], bool)
+            blocked = np.where(without_verdict, scores >= _USUAL_THRESHOLD, verdicts)
+        else:
+            blocked = scores >= self.threshold
+        # The usual threshold means nothing for a score that is no probability.
+        bare_logits = without_verdict & ((scores < 0) | (scores > 1))
         return Scored(
             rows,
             scores,
             blocked,
             np.array([answer.truncated for answer in answers], bool),
             np.array([answer.failure for answer in answers], object),
-            has_threshold=self.threshold is not None or not (bare & ((scores < 0) | (scores > 1))).any(),
+            has_threshold=self.threshold is not None or not bare_logits.any(),
         )
 
     def _answers(self, rows: Sequence[Row]) -> list[Answer]:
@@ -136,11 +142,15 @@ def _given(detector: Any, name: str, settings: Settings) -> Guard:
 
 def _named(spec: str, settings: Settings) -> Guard:
     if is_endpoint(spec):
+        from dokima.diagnose.endpoint import Endpoint
+
         endpoint = Endpoint(spec, settings)
         return Guard(endpoint.name, endpoint.ask)
     folder = Path(spec).expanduser()
-    if spec in TIERS or (folder / INFO).is_file():
-        return detector_guard(Detector(spec if spec in TIERS else folder), spec)
+    if spec in TIERS:
+        return replace(detector_guard(Detector(spec), spec), tier=spec)
+    if (folder / INFO).is_file():
+        return detector_guard(Detector(folder), spec)
     if (folder / "config.json").is_file():
         return Guard(spec, Classifier(str(folder), settings).ask)
     if folder.is_dir():

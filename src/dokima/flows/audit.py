@@ -12,9 +12,6 @@ from dokima.core.evidence import Audit
 from dokima.core.files import is_release, write_text
 from dokima.core.progress import log
 from dokima.release.external import reachable_external
-from dokima.release.folder import read_data
-from dokima.release.manifest import read_manifest
-from dokima.report.audit import audit_page
 from dokima.report.findings import write_findings
 from dokima.tables.inputs import Data, paths_of, require_apart
 from dokima.tables.outside import read_benchmarks, read_external
@@ -57,6 +54,8 @@ def audit(
     log.info("Auditing %s rows", f"{len(subject.rows):,}")
     result = against_baseline(with_keys(run_checks(subject), subject.rows), accepted)
     if html:
+        from dokima.report.audit import audit_page
+
         title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
         write_text(Path(html), audit_page(subject, result, title))
     if findings:
@@ -68,6 +67,9 @@ def _subject(data: Data, options: ReadOptions) -> Subject:
     paths = paths_of(data)
     if len(paths) != 1 or not is_release(paths[0]):
         return Subject(read_rows(data, options))
+    from dokima.release.folder import read_data
+    from dokima.release.manifest import read_manifest
+
     manifest = read_manifest(paths[0])
     if manifest.status != "published":
         raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")

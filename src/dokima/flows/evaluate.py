@@ -15,11 +15,10 @@ from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Evaluation, diagnose, with_regression
 from dokima.diagnose.figures import compare
 from dokima.diagnose.guards import learnt_rows
+from dokima.diagnose.kept_answers import with_kept_answers
 from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
 from dokima.diagnose.selection import of_split, with_languages
 from dokima.release.external import reachable_external
-from dokima.release.manifest import read_manifest
-from dokima.report.evaluation import evaluation_page
 from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
 from dokima.tables.outside import read_external
 from dokima.tables.rows import ReadOptions, rows_of, whole_records
@@ -76,6 +75,7 @@ def evaluate(
 
     borrow = external is None and has_both_classes(rows) and any(guard.live for guard in guards)
     borrowed = reachable_external(Path(mirror) if mirror else None) if borrow else []
+    guards = [with_kept_answers(guard, borrowed) for guard in guards]
     subject = Subject(with_languages(rows), with_languages(outside), borrowed=borrowed)
     rows, outside = subject.grouped, subject.unseen_external()
     if overlap := len(subject.external) + len(borrowed) - len(outside):
@@ -102,6 +102,8 @@ def evaluate(
         external_trained_on=int(learnt_outside.sum()),
     )
     if html:
+        from dokima.report.evaluation import evaluation_page
+
         title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
         write_text(Path(html), evaluation_page(result, _limits(data), title))
     return result
@@ -111,5 +113,7 @@ def _limits(data: Data) -> CheckLimits:
     paths = paths_of(data)
     if len(paths) != 1 or not is_release(paths[0]):
         return CheckLimits()
+    from dokima.release.manifest import read_manifest
+
     # A floor on transfer is set for the blueprint's own external sets, and says nothing of other text.
     return replace(read_manifest(paths[0]).check_limits, transfer={})

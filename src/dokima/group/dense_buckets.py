@@ -36,6 +36,8 @@ def partners_in_dense_buckets(texts: Texts, sides: Array, score: Score) -> tuple
         counts, firsts = np.bincount(cells, minlength=2 * len(sides)), np.full(2 * len(sides), len(sides))
         np.minimum.at(firsts, cells, np.arange(len(sides)))
         rows = np.flatnonzero((np.minimum(counts[cells], counts[cells ^ 1]) >= _DENSE_ROWS) & (scores == 0))
+        if not len(rows):  # the usual case, which then need not compile the kernel
+            continue
         others, sizes = firsts[cells[rows] ^ 1], np.empty((3, len(rows)), np.int64)
         _compare(texts, np.minimum(rows, others), np.maximum(rows, others), *scratch, sizes)
         partners[rows], scores[rows] = others, score(*sizes)

@@ -49,7 +49,10 @@ def group_names(roots: Array, fingerprints: Array) -> list[str]:
 
 def group_rows(rows: Sequence[Row]) -> list[str]:
     """Each row's group: near-duplicates joined with lineage. Names do not depend on the order of rows."""
-    roots, fingerprints = text_roots(pack(row.text for row in rows))
+    return groups_from_roots(rows, *text_roots(pack(row.text for row in rows)))
+
+
+def groups_from_roots(rows: Sequence[Row], roots: Array, fingerprints: Array) -> list[str]:
     lineage = ([getattr(row, name) for row in rows] for name in ("id", "seed", "carrier", "document"))
     return group_names(with_lineage(roots, *lineage), fingerprints)
 
@@ -57,6 +60,10 @@ def group_rows(rows: Sequence[Row]) -> list[str]:
 def near_copy_clusters(texts: Iterable[str]) -> list[list[int]]:
     """The positions of texts that near-duplicates join, two or more to a cluster, largest first."""
     roots, _ = text_roots(pack(texts))
+    return clusters_from_roots(roots)
+
+
+def clusters_from_roots(roots: Array) -> list[list[int]]:
     members: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.bincount(roots)[roots] > 1).tolist():
         members.setdefault(int(roots[row]), []).append(row)

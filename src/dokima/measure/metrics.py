@@ -1,7 +1,7 @@
 """AUROC, thresholds and intervals. Intervals resample whole groups: near-copies are not fresh evidence."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Statistic = Callable[[Floats], float]
 """A figure as a function of each row's weight. It is NaN where the weights leave it undefined."""
+Statistics = Callable[[Floats], Any]
+"""The same, for a matrix of weights too: one figure for each of its lines."""
 
 _RESAMPLES = 500
+_BLOCK_WEIGHTS = 2**15  # so many are worked on at once, which stay in the processor's cache
 _FAR_OUT = 1.5  # Tukey's fence, in interquartile ranges
 _Z = 1.96  # all intervals are 95%
 
@@ -32,23 +35,30 @@ class Estimate(NamedTuple):
 UNDEFINED = Estimate(math.nan, math.nan, math.nan)
 
 
-def weighted_auroc(labels: ArrayLike, scores: ArrayLike) -> Statistic:
-    """Sorts once, so that each resample costs only a count."""
-    attack = np.asarray(labels, dtype=bool)
-    levels, level = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
+def weighted_auroc(labels: ArrayLike, scores: ArrayLike) -> Statistics:
+    """Sorts once, so that each resample costs only a running sum."""
+    is_attack, scores = np.asarray(labels, dtype=bool), np.asarray(scores, dtype=float)
+    rising = np.argsort(scores)
+    attacks, benign = rising[is_attack[rising]], rising[~is_attack[rising]]
+    # For each attack: how many benign rows score lower, and how many no higher.
+    lower = np.searchsorted(scores[benign], scores[attacks], "left")
+    no_higher = np.searchsorted(scores[benign], scores[attacks], "right")
 
-    def statistic(weights: Floats) -> float:
-        attacks = np.bincount(level, weights * attack, len(levels))
-        benign = np.bincount(level, weights * ~attack, len(levels))
-        pairs = attacks.sum() * benign.sum()
-        return float((attacks * (benign.cumsum() - benign / 2)).sum() / pairs) if pairs else math.nan
+    def statistic(weights: Floats) -> Any:
+        attack_weights = weights.take(attacks, axis=-1)
+        benign_sums = np.zeros((*weights.shape[:-1], len(benign) + 1))
+        np.cumsum(weights.take(benign, axis=-1), axis=-1, out=benign_sums[..., 1:])
+        beaten = (benign_sums.take(lower, axis=-1) + benign_sums.take(no_higher, axis=-1)) / 2
+        pairs = attack_weights.sum(axis=-1) * benign_sums[..., -1]
+        with np.errstate(invalid="ignore"):
+            return (attack_weights * beaten).sum(axis=-1) / pairs
 
     return statistic
 
 
 def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The chance that an attack outscores a benign row, ties counting half. NaN without both classes."""
-    return weighted_auroc(labels, scores)(np.ones(np.shape(labels)))
+    return float(weighted_auroc(labels, scores)(np.ones(np.shape(labels))))
 
 
 def roc_curve(labels: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
@@ -121,16 +131,30 @@ def suspect_count(benign_scores: ArrayLike, attack_scores: ArrayLike) -> int:
     return min(suspects, nearer_to_attacks)
 
 
-def bootstrap(statistic: Statistic, groups: Sequence[str]) -> Estimate:
+def line_by_line(statistic: Statistic) -> Statistics:
+    return lambda weights: np.apply_along_axis(statistic, -1, weights)
+
+
+def _resampled_weights(group_of: NDArray[np.intp], groups: int) -> Iterator[Floats]:
+    """Blocks of resamples. A line gives, for each row, how often its group was drawn."""
+    random, block_lines = np.random.default_rng(0), max(_BLOCK_WEIGHTS // len(group_of), 1)
+    for done in range(0, _RESAMPLES, block_lines):
+        lines = min(block_lines, _RESAMPLES - done)
+        drawn = random.integers(groups, size=(lines, groups))
+        drawn += groups * np.arange(lines)[:, None]  # each line is counted in bins of its own
+        times_drawn = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        yield times_drawn.take(group_of, axis=1).astype(float)
+
+
+def bootstrap(statistic: Statistics, groups: Sequence[str]) -> Estimate:
     """The percentile interval. Groups are numbered by name, so the order of rows does not matter."""
     number = {name: index for index, name in enumerate(sorted(set(groups)))}
-    group = np.array([number[name] for name in groups], dtype=np.intp)
-    value = statistic(np.ones(len(group)))
+    group_of = np.array([number[name] for name in groups], dtype=np.intp)
+    value = float(statistic(np.ones(len(group_of))))
     if math.isnan(value):
         return UNDEFINED
-    random, count = np.random.default_rng(0), len(number)
-    draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
-    low, high = np.nanpercentile([statistic(draw[group].astype(float)) for draw in draws], [2.5, 97.5])
+    resampled = np.concatenate([statistic(block) for block in _resampled_weights(group_of, len(number))])
+    low, high = np.nanpercentile(resampled, [2.5, 97.5])
     return Estimate(value, min(float(low), value), max(float(high), value))
 
 
@@ -143,7 +167,7 @@ def rate_interval(flags: ArrayLike, groups: Sequence[str]) -> Estimate:
     flagged = np.asarray(flags, dtype=float)
     if not len(flagged):
         return UNDEFINED
-    rate, low, high = bootstrap(lambda weights: float(np.average(flagged, weights=weights)), groups)
+    rate, low, high = bootstrap(lambda weights: weights @ flagged / weights.sum(axis=-1), groups)
     # Resampling 0 of 40 gives 0 to 0. Wilson's interval over the groups keeps the doubt that is due.
     count = len(set(groups))
     centre = (rate * count + _Z**2 / 2) / (count + _Z**2)

@@ -15,11 +15,12 @@ from dokima.measure.metrics import (
     Estimate,
     Floats,
     Statistic,
+    auroc_interval,
     bootstrap,
+    line_by_line,
     rate_interval,
     suspect_count,
     threshold_at,
-    weighted_auroc,
     weighted_recall_at,
 )
 
@@ -124,7 +125,7 @@ class Scored:
     def interval(self, statistic: Statistic) -> Estimate:
         """Of any figure of the rows' weights, by resampling groups."""
         with np.errstate(invalid="ignore"):
-            return bootstrap(statistic, self.groups) if self.rows else UNDEFINED
+            return bootstrap(line_by_line(statistic), self.groups) if self.rows else UNDEFINED
 
     def flagged(self) -> Estimate:
         """The share of the rows that is blocked, whatever their labels."""
@@ -137,7 +138,7 @@ class Scored:
         return self.benign.flagged()
 
     def auroc(self) -> Estimate:
-        estimate = self.interval(weighted_auroc(self.is_attack, self.scores))
+        estimate = auroc_interval(self.is_attack, self.scores, self.groups)
         if len(set(self.groups)) < FEWEST_GROUPS and not math.isnan(estimate.value):
             return Estimate(estimate.value, 0, 1)
         return estimate
