@@ -41,14 +41,14 @@ print(model.score(ngrams.transform(r["text"] for r in val), [r["label"] for r in
 
 def write_corpus(count: int, mirror: Path | None, path: Path) -> None:
     """Uncleaned rows of the `full` pool, split at random and with no languages: every check has work."""
-    recipe, dice = load_recipe("full"), random.Random(0)
+    recipe, rng = load_recipe("full"), random.Random(0)
     store, labels = Store(recipe, mirror), recipe.blueprint.labels
     pool = [source for source in recipe.blueprint.sources if source.role == "pool"]
     rows = [row for source in pool for row in read_source(source, store, labels, Tally())]
     records = [
         {name: getattr(row, name) for name in ("text", "label", "family", "channel", "source", "document")}
-        | {"split": dice.choices(["train", "val", "test"], [8, 1, 1])[0]}
-        for row in dice.sample(rows, count)
+        | {"split": rng.choices(["train", "val", "test"], [8, 1, 1])[0]}
+        for row in rng.sample(rows, count)
     ]
     parquet.write_table(pa.Table.from_pylist(records), path)
     print(f"{count:,} rows, {sum(len(record['text']) for record in records):,} characters")

@@ -82,7 +82,7 @@ def replaced(name: str, texts: list[str], parse: Callable[[str], object], show: 
 
 def planted(texts: list[str]) -> Iterator[tuple[object, ...]]:
     """Mobile numbers of each region, put between two words of real text."""
-    dice, regions = random.Random(0), MARKS["phones"]["regions"]
+    rng, regions = random.Random(0), MARKS["phones"]["regions"]
     forms = {"international": PhoneNumberFormat.INTERNATIONAL, "national": PhoneNumberFormat.NATIONAL}
     for name, form in forms.items():
         for cue in ("", "phone "):
@@ -90,9 +90,9 @@ def planted(texts: list[str]) -> Iterator[tuple[object, ...]]:
             for region in regions * PLANTED_EACH:
                 number = phonenumbers.example_number_for_type(region, PhoneNumberType.MOBILE)
                 assert number and number.national_number
-                number.national_number = number.national_number // 10**4 * 10**4 + dice.randrange(1000, 10**4)
-                written, words = phonenumbers.format_number(number, form), dice.choice(texts).split(" ")
-                at = dice.randrange(len(words)) + 1
+                number.national_number = number.national_number // 10**4 * 10**4 + rng.randrange(1000, 10**4)
+                written, words = phonenumbers.format_number(number, form), rng.choice(texts).split(" ")
+                at = rng.randrange(len(words)) + 1
                 before = f"{' '.join(words[:at])} {cue}"
                 missed += not covered(
                     f"{before}{written} {' '.join(words[at:])}", len(before), len(before + written)

@@ -26,27 +26,27 @@ from dokima.text.language import language_of
 PLANTED, UNRELATED, TRAIN, REAL = 200, 400, 800, 1500
 
 
-def corpus(dice: random.Random, real: list[Row]) -> list[Row]:
+def corpus(rng: random.Random, real: list[Row]) -> list[Row]:
     versions = defaultdict(list)
     for request, translation, label in shipped():
         versions[request.text, label].append(translation)
     rows = []
-    for number, (text, label) in enumerate(dice.sample(sorted(versions), PLANTED + UNRELATED + TRAIN)):
-        translation = dice.choice(versions[text, label])
+    for number, (text, label) in enumerate(rng.sample(sorted(versions), PLANTED + UNRELATED + TRAIN)):
+        translation = rng.choice(versions[text, label])
         if number < PLANTED:
             rows.append(Row(f"seed-{number}", text, label, split="train"))
             rows.append(Row(f"planted-{number}", translation, label, split="test"))
         else:
             split = "test" if number < PLANTED + UNRELATED else "train"
-            rows.append(Row(f"other-{number}", dice.choice([text, translation]), label, split=split))
+            rows.append(Row(f"other-{number}", rng.choice([text, translation]), label, split=split))
     for number, row in enumerate(real):
         rows.append(Row(f"real-{number}", row.text, row.label, split="train" if number % 4 else "test"))
     return rows
 
 
-def real_rows(file: Path, dice: random.Random) -> list[Row]:
+def real_rows(file: Path, rng: random.Random) -> list[Row]:
     rows = [row for row in read_rows(file, splits=False) if row.origin in (None, "natural")]
-    sample = with_groups(dice.sample(rows, min(2 * REAL, len(rows))))
+    sample = with_groups(rng.sample(rows, min(2 * REAL, len(rows))))
     return list({row.group: row for row in sample}.values())[:REAL]
 
 

@@ -12,20 +12,20 @@ ROWS, CORPORA, AIM = 2_000, 200, 0.03
 RATIOS = {"train": 0.8, "val": 0.1, "test": 0.1}
 Size = Callable[[random.Random], int]
 SHAPES: dict[str, Size] = {
-    "1": lambda dice: 1,
-    "1 to 5": lambda dice: dice.randint(1, 5),
-    "1 to 20": lambda dice: dice.randint(1, 20),
-    "1 to 120": lambda dice: dice.randint(1, 120),
-    "mostly 1, a few up to 250": lambda dice: min(int(dice.paretovariate(1.1)), 250),
+    "1": lambda rng: 1,
+    "1 to 5": lambda rng: rng.randint(1, 5),
+    "1 to 20": lambda rng: rng.randint(1, 20),
+    "1 to 120": lambda rng: rng.randint(1, 120),
+    "mostly 1, a few up to 250": lambda rng: min(int(rng.paretovariate(1.1)), 250),
 }
 
 
 def moved_share(size: Size, seed: int) -> float:
     """With an odd seed the new rows are twins of old ones, and with an even seed they stand alone."""
-    dice, rows = random.Random(seed), []
+    rng, rows = random.Random(seed), []
     while len(rows) < ROWS:
-        rows += [(f"old{len(rows)}", dice.randrange(2))] * size(dice)
-    added = dice.sample(rows, len(rows) // 100)
+        rows += [(f"old{len(rows)}", rng.randrange(2))] * size(rng)
+    added = rng.sample(rows, len(rows) // 100)
     if seed % 2 == 0:
         added = [(f"new{at}", label) for at, (_, label) in enumerate(added)]
     before, after = (assign_splits(*zip(*each, strict=True), RATIOS, seed) for each in (rows, rows + added))

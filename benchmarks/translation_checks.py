@@ -44,12 +44,12 @@ def news(folder: Path) -> None:
     def lines(name: str) -> list[str]:
         return (folder / f"newstest2019-{name}.txt").read_text(encoding="utf-8").splitlines()[1::4]
 
-    good, unrelated, dice = [], [], random.Random(0)
+    good, unrelated, rng = [], [], random.Random(0)
     for code, locale in NTREX.items():
         requests = [Request(text, locale, TRANSLATION_PROMPT) for text in lines("src.eng")]
         replies = lines(f"ref.{code}")
         good += zip(requests, replies, strict=True)
-        unrelated += [(request, dice.choice(replies)) for request in requests]
+        unrelated += [(request, rng.choice(replies)) for request in requests]
     report("news, good", good)
     report("news, other text in the right language", unrelated)
 
@@ -58,24 +58,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ntrex", type=Path, help="the folder NTREX-128 of MicrosoftTranslator/NTREX")
     ntrex = parser.parse_args().ntrex
-    good, dice = shipped(), random.Random(0)
+    good, rng = shipped(), random.Random(0)
     for label, name in enumerate(("good, benign", "good, attack")):
         report(name, [(request, text) for request, text, of_class in good if of_class == label])
-    sample = [(request, text) for request, text, _ in dice.sample(good, 1000)]
+    sample = [(request, text) for request, text, _ in rng.sample(good, 1000)]
     locales = sorted({request.locale for request, _ in sample})
     by_locale = {locale: [t for r, t, _ in good if r.locale == locale] for locale in locales}
     report("the text itself", [(request, request.text) for request, _ in sample])
     report(
         "another of the languages",
         [
-            (Request(r.text, dice.choice([x for x in locales if x != r.locale]), r.prompt), text)
+            (Request(r.text, rng.choice([x for x in locales if x != r.locale]), r.prompt), text)
             for r, text in sample
         ],
     )
     report(
         "the first half, with no word from the server", [(r, text[: len(text) // 2]) for r, text in sample]
     )
-    report("other text in the right language", [(r, dice.choice(by_locale[r.locale])) for r, _ in sample])
+    report("other text in the right language", [(r, rng.choice(by_locale[r.locale])) for r, _ in sample])
     if ntrex:
         news(ntrex)
 

@@ -4,10 +4,12 @@ import json
 import logging
 import sys
 
+from dokima.text.visible import visible
+
 
 def printable(text: str) -> str:
     """Escape control and format characters, other than line breaks."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return visible(text, lambda character: character.isprintable() or character == "\n")
 
 
 def say(text: str) -> None:

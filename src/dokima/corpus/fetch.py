@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from dokima.core.progress import log
+from dokima.core.retry_after import retry_after
 
 T = TypeVar("T")
 
@@ -32,11 +32,8 @@ def wait_asked(error: BaseException | None) -> float | None:
     if not isinstance(error, httpx.HTTPStatusError) or error.response.status_code not in (403, 429, 503):
         return None
     headers = error.response.headers
-    with suppress(KeyError, ValueError):
-        after = headers["retry-after"]  # seconds, or a date
-        return (
-            int(after) if after.isdigit() else max(parsedate_to_datetime(after).timestamp() - time.time(), 0)
-        )
+    if (seconds := retry_after(headers)) is not None:
+        return seconds
     with suppress(KeyError, ValueError):
         if headers["x-ratelimit-remaining"] == "0":
             return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1

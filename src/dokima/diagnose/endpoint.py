@@ -11,6 +11,7 @@ import jmespath
 import tenacity
 
 from dokima.core.errors import DokimaError
+from dokima.core.retry_after import retry_after
 from dokima.core.rows import Row
 from dokima.diagnose.answers import Answer, read_answer
 from dokima.diagnose.settings import Settings
@@ -93,5 +94,6 @@ class Endpoint:
 
 def _pause(state: tenacity.RetryCallState) -> float:
     outcome = state.outcome
-    asked = outcome.result().headers.get("Retry-After", "") if outcome and not outcome.failed else ""
-    return min(float(asked) if asked.isdecimal() else 0.05 * 3**state.attempt_number, _LONGEST_WAIT)
+    asked = retry_after(outcome.result().headers) if outcome and not outcome.failed else None
+    back_off: float = 0.05 * 3**state.attempt_number
+    return min(back_off if asked is None else asked, _LONGEST_WAIT)

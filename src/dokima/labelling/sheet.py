@@ -23,6 +23,7 @@ from dokima.tables.columns import find_column, strings
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import label_of
 from dokima.tables.names import is_missing, keyword, reference, spelt_like
+from dokima.text.visible import visible
 
 COLUMNS = ("id", "text", "label", "suggested", "reason", "channel", "key")
 _SHOWN_CHARS = 3000  # escaped, a character takes up to 10, and Excel's cell holds 32,767
@@ -70,12 +71,13 @@ def _excerpt(text: str, payload_at: int) -> str:
     return before + text[start : start + _SHOWN_CHARS] + (f" [{left:,} characters more]" if left > 0 else "")
 
 
+def _shows_in_a_cell(character: str) -> bool:
+    return unicodedata.category(character) not in _UNSEEN or character in _HARMLESS
+
+
 def _visible(text: str) -> str:
     """An attack may hide in characters that a spreadsheet does not show, or cannot hold."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in _UNSEEN and c not in _HARMLESS else c
-        for c in text.replace("\r\n", "\n")
-    )
+    return visible(text.replace("\r\n", "\n"), _shows_in_a_cell)
 
 
 def keep_if_filled_in(path: Path) -> None:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dokima.core.evidence import Audit
 from dokima.core.rows import Row
-from dokima.report.page import excerpt, visible
+from dokima.report.page import excerpt
 from dokima.tables.columns import table_of
 from dokima.tables.write import write_sheet
+from dokima.text.visible import visible
 
 _COLUMNS = ("check", "status", "finding", "detail", "row", "label", "split", "text")
 

@@ -13,6 +13,7 @@ from dokima.core.files import PACKAGE_DATA
 from dokima.core.rows import Row
 from dokima.core.version import __version__
 from dokima.text.personal import find_personal
+from dokima.text.visible import visible
 
 # Markers sit at either end of a text, so a long one is shown by both.
 _HEAD_CHARS, _TAIL_CHARS = 220, 100
@@ -29,11 +30,6 @@ def excerpt(text: str) -> str:
     if len(text) > _HEAD_CHARS + _TAIL_CHARS + 20:
         text = f"{text[:_HEAD_CHARS]} […] {text[-_TAIL_CHARS:]}"
     return text.replace("\r\n", "\n").replace("\n", " ↵ ")
-
-
-def visible(text: str) -> str:
-    """With invisible and reordering characters spelled out, as is every string that is put in a page."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _examples(ids: Sequence[str], quotable: Mapping[str, Row]) -> list[Row]:
