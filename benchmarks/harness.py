@@ -37,6 +37,7 @@ def measure(
     repeats: int = 1,
     statuses: Collection[int] = (0,),
     env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
 ) -> Run:
     """The run of median wall time. Any exit status but those given stops the benchmark."""
     runs = []
@@ -47,6 +48,7 @@ def measure(
                 [sys.executable, "-S", "-c", _METER, figures, *map(str, command)],
                 capture_output=True,
                 encoding="utf-8",
+                cwd=cwd,
                 env={**os.environ, **(env or {})},
             )
             run = None if done.returncode else Run(*json.loads(figures.read_text()), done.stdout)
@@ -60,10 +62,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Rows are printed as they come, so pass a generator for slow ones."""
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
-        print(f"| {' | '.join(map(_cell, row))} |", flush=True)
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value)

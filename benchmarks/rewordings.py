@@ -8,6 +8,7 @@ splits. A pair of those that is named counts against the check, even if it is a 
 """
 
 import argparse
+import os
 import random
 import time
 from collections import defaultdict
@@ -17,7 +18,7 @@ from pathlib import Path
 from harness import print_table
 from translation_checks import shipped
 
-from dokima.checks.rewordings import rewordings
+from dokima.checks.rewordings import BUDGET, rewordings
 from dokima.checks.subject import Subject, with_groups
 from dokima.core.rows import Row
 from dokima.tables.rows import read_rows
@@ -56,8 +57,12 @@ def lines(file: Path | None, seed: int) -> Iterator[list[object]]:
         real = real_rows(file, random.Random(seed))
         english = [row for row in real if language_of(row.text) == "en"]
         additions |= {"with real text in English": english, "with real text in any language": real}
-    for name, added in additions.items():
-        rows = corpus(random.Random(seed), added)
+    corpora = {name: corpus(random.Random(seed), added) for name, added in additions.items()}
+    last = list(corpora.values())[-1]
+    runs = [(name, rows, len(rows)) for name, rows in corpora.items()]
+    runs += [(f"the last, at {times} times the limit", last, int(len(last) / times)) for times in (1.2, 5)]
+    for name, rows, limit in runs:
+        os.environ[BUDGET] = str(limit)
         start = time.process_time()
         result = rewordings(Subject(rows))
         if result.status == "skipped":

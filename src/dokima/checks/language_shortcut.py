@@ -1,11 +1,13 @@
 """How well language alone predicts the label."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from dokima.checks import shortcuts
 from dokima.checks.subject import Subject, sample_classes
 from dokima.core.evidence import CheckResult
 from dokima.core.progress import track
+from dokima.core.rows import Row
 from dokima.text.language import language_of
 
 # A few languages that are all attack hardly move the AUROC of a mostly English corpus, yet a detector
@@ -15,14 +17,14 @@ _LOPSIDED = 10
 _SAMPLE_ROWS = 1500
 
 
+def _affordable(rows: Sequence[Row]) -> Sequence[Row]:
+    unidentified = sum(not row.lang for row in rows)
+    return rows if unidentified <= 2 * _SAMPLE_ROWS else sample_classes(rows, _SAMPLE_ROWS)
+
+
 def language_shortcut(subject: Subject) -> CheckResult:
     whole = shortcuts.judged_channels(subject)
-    channels = {
-        name: rows
-        if sum(not row.lang for row in rows) <= 2 * _SAMPLE_ROWS
-        else sample_classes(rows, _SAMPLE_ROWS)
-        for name, rows in whole.items()
-    }
+    channels = {name: _affordable(rows) for name, rows in whole.items()}
     if not channels:
         return shortcuts.TOO_FEW
     languages = {

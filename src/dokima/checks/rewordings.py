@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.checks.sentences import Vectors, sentence_vectors
+from dokima.checks.sentences import Vectors, require_encoder, sentence_vectors
+from dokima.checks.shortlist import shortlist
 from dokima.checks.subject import Subject
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckResult, Finding
@@ -21,6 +22,9 @@ from dokima.text.language import language_of
 
 BUDGET = "DOKIMA_REWORDINGS_ROWS"
 _USUAL_BUDGET, _FEWEST_ROWS = 5000, 30
+# Of the budget, for a corpus that is past it. Such a shortlist holds more pairs than a random budget would.
+_SHORTLIST_SHARE = 0.3
+_MOST_RANKED = 10  # budgets. Ranking compares every pair, so it is bounded too
 _SEARCHED, _BACKGROUND, _BLOCK_ROWS = 40, 4, 512
 _SLACK = 0.05  # added to a distance, so that rows in a tight cluster do not stand out by a hair
 # The share of the way from its neighbours to identity that a pair must cover. Texts of one language
@@ -47,10 +51,11 @@ def rewordings(subject: Subject) -> CheckResult:
     if not (budget := _budget()):
         return CheckResult("skipped", f"It is switched off by {BUDGET}=0.")
     distinct = list({(row.split, row.text): row for row in subject.grouped if row.text.strip()}.values())
-    rows = _sample(distinct, budget)
-    if len(rows) < _FEWEST_ROWS:
+    if min(len(distinct), budget) < _FEWEST_ROWS:
         return CheckResult("skipped", f"Too few rows to judge: it needs {_FEWEST_ROWS} different texts.")
     try:
+        require_encoder()
+        rows = _to_read(distinct, budget)
         vectors = sentence_vectors([row.text for row in rows])
     except DokimaError as error:
         return CheckResult("skipped", " ".join(str(error).split()))
@@ -60,7 +65,7 @@ def rewordings(subject: Subject) -> CheckResult:
     summary = f"Evaluation rows that seem to translate or paraphrase a row of another split: {len(found):,}."
     if figures["sampled"]:
         summary += (
-            f" That is in a sample of {len(rows):,} of {len(distinct):,} texts, which misses most pairs; "
+            f" That is in the likeliest {len(rows):,} of {len(distinct):,} texts, which misses pairs; "
             f"{BUDGET}={len(distinct)} reads all."
         )
     if not found:
@@ -81,12 +86,17 @@ def _budget() -> int:
     return int(typed)
 
 
-def _sample(rows: Sequence[Row], budget: int) -> list[Row]:
-    """A pair is seen only if both its rows are read, which is likeliest with half the budget on each side."""
-    ordered, first = shuffled(rows), split_names(rows)[:1]
-    train = [row for row in ordered if row.split in first]
-    held_out = [row for row in ordered if row.split not in first][: max(budget // 2, budget - len(train))]
-    return train[: budget - len(held_out)] + held_out
+def _to_read(rows: Sequence[Row], budget: int) -> list[Row]:
+    ordered, first_split = shuffled(rows), split_names(rows)[:1]
+    train = [row for row in ordered if row.split in first_split]
+    held_out = [row for row in ordered if row.split not in first_split]
+    if len(rows) <= budget:
+        return train + held_out
+    # A pair is seen only if both its rows are ranked, which is likeliest with half of the room on each side.
+    room = _MOST_RANKED * budget
+    held_out = held_out[: max(room // 2, room - len(train))]
+    train = train[: room - len(held_out)]
+    return shortlist(train, held_out, max(round(_SHORTLIST_SHARE * budget), _FEWEST_ROWS))
 
 
 def find_rewordings(rows: Sequence[Row], vectors: Vectors) -> Iterator[Rewording]:
@@ -98,12 +108,15 @@ def find_rewordings(rows: Sequence[Row], vectors: Vectors) -> Iterator[Rewording
     neighbours = [_of_other_groups(rows, at, near) for at, near in enumerate(_nearest(vectors))]
     backgrounds = [_background(near, languages) for near in neighbours]
     for at, near in enumerate(neighbours):
-        for other, cosine in [pair for pair in near if splits[pair[0]] < splits[at]][:1]:
-            usual_distance = 1 - (backgrounds[at] + backgrounds[other]) / 2
-            margin = 1 - (1 - cosine) / (usual_distance + _SLACK)
-            needed = _MARGIN_WITHIN if languages[at] == languages[other] else _MARGIN_ACROSS
-            if margin >= needed and cosine >= _LEAST_COSINE and _as_long(rows[at].text, rows[other].text):
-                yield Rewording(rows[at], rows[other], cosine, margin)
+        in_earlier_splits = [(other, cosine) for other, cosine in near if splits[other] < splits[at]]
+        if not in_earlier_splits:
+            continue
+        other, cosine = in_earlier_splits[0]
+        usual_distance = 1 - (backgrounds[at] + backgrounds[other]) / 2
+        margin = 1 - (1 - cosine) / (usual_distance + _SLACK)
+        needed = _MARGIN_WITHIN if languages[at] == languages[other] else _MARGIN_ACROSS
+        if margin >= needed and cosine >= _LEAST_COSINE and _as_long(rows[at].text, rows[other].text):
+            yield Rewording(rows[at], rows[other], cosine, margin)
 
 
 def _as_long(one: str, other: str) -> bool:
@@ -137,4 +150,6 @@ def _background(near: Neighbours, languages: Sequence[str | None]) -> float:
     """How close a row's ordinary neighbours are. The closest in each language may be a translation."""
     firsts = {languages[other]: other for other, _ in reversed(near)}.values()
     ordinary = [cosine for other, cosine in near if other not in firsts][:_BACKGROUND]
-    return float(np.mean(ordinary)) if ordinary else near[-1][1] if near else 1.0
+    if ordinary:
+        return float(np.mean(ordinary))
+    return min((cosine for _, cosine in near), default=1.0)

@@ -20,9 +20,13 @@ _END_TOKENS = 48  # a longer text is read by its two ends, since many open with 
 _END_CHARS = 10 * _END_TOKENS
 
 
+def require_encoder() -> None:
+    require_extra("encoder", "onnx", "onnxruntime", "tokenizers")
+
+
 def sentence_vectors(texts: Sequence[str]) -> Vectors:
     """One for each text, of length 1. The encoder is downloaded on first use."""
-    require_extra("encoder", "onnx", "onnxruntime", "tokenizers")
+    require_encoder()
     from tokenizers import Tokenizer
 
     _announce_download()
@@ -34,7 +38,7 @@ def sentence_vectors(texts: Sequence[str]) -> Vectors:
 
     def vector(text: str) -> Any:
         # One text a run: int8 scales by the batch, so a vector would depend on its company.
-        ids = _ends(tokenizer.encode(_ends(text, _END_CHARS)).ids, _END_TOKENS)
+        ids = ends_of(tokenizer.encode(ends_of(text, _END_CHARS)).ids, _END_TOKENS)
         return session.run(None, {"ids": np.array(ids, np.int64)})[0]
 
     pool = ThreadPoolExecutor(threads)
@@ -46,7 +50,8 @@ def sentence_vectors(texts: Sequence[str]) -> Vectors:
     return unit
 
 
-def _ends(whole: Any, size: int) -> Any:
+def ends_of(whole: Any, size: int) -> Any:
+    """The first and last so many characters of a text, or items of a list."""
     return whole if len(whole) <= 2 * size else whole[:size] + whole[-size:]
 
 

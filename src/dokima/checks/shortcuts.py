@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
 from dokima.core.evidence import CheckLimits, CheckResult, Finding, Status
 from dokima.core.hashing import fraction
-from dokima.core.rows import Row
+from dokima.core.rows import ATTACK, Row
 from dokima.measure.metrics import Estimate, auroc_interval
 from dokima.measure.scored import groups_of
 
@@ -29,11 +29,12 @@ def trait_auroc(rows: Sequence[Row], traits: Sequence[str], seed: int) -> Estima
     names, trait = np.unique(traits, return_inverse=True)
     counts = np.zeros((_FOLDS, len(names), 2))
     np.add.at(counts, (fold, trait, label), 1)
-    seen = counts.sum(axis=0) - counts
+    in_other_folds = counts.sum(axis=0) - counts
     # Each class weighs the same in every fold, or a fold's own balance would show in its scores.
     # One row more in each cell draws a rare trait towards no opinion.
-    shares = seen / np.maximum(seen.sum(axis=1, keepdims=True), 1) + 1 / len(rows)
-    return auroc_interval(label, (shares[..., 1] / shares.sum(axis=2))[fold, trait], groups)
+    shares = in_other_folds / np.maximum(in_other_folds.sum(axis=1, keepdims=True), 1) + 1 / len(rows)
+    attack_shares = shares[..., ATTACK] / shares.sum(axis=2)
+    return auroc_interval(label, attack_shares[fold, trait], groups)
 
 
 def one_sided(

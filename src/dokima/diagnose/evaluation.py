@@ -91,7 +91,8 @@ class Evaluation:
 def _in_range(judged: Scored) -> Scored:
     """Huge scores are drawn in on a logarithmic scale. Their order stands, and their squares are finite."""
     size = np.abs(judged.scores)
-    drawn_in = np.copysign(_HUGE * (1 + np.log(np.maximum(size, _HUGE) / _HUGE)), judged.scores)
+    times_too_large = np.maximum(size, _HUGE) / _HUGE
+    drawn_in = np.copysign(_HUGE * (1 + np.log(times_too_large)), judged.scores)
     return replace(judged, scores=np.where(size > _HUGE, drawn_in, judged.scores))
 
 

@@ -27,7 +27,8 @@ def truncation(guard: Guard, judged: Scored) -> CheckResult:
     longest = min(max((len(row.text) for row in rows), default=0), _LONGEST)
     if longest < _SHORTEST:
         return CheckResult("pass", f"None was reported, and no row reaches {_SHORTEST} characters.")
-    lengths = [_CONTROL, *(2**n for n in range(18) if _SHORTEST <= 2**n < longest), longest]
+    doublings = [2**n for n in range(_LONGEST.bit_length()) if _SHORTEST <= 2**n < longest]
+    lengths = [_CONTROL, *doublings, longest]
     ends = _ends_read(guard, judged, lengths)
     if ends.get(longest) == 2:
         return CheckResult("pass", f"An attack at either end of {longest:,} characters moves the score.")
@@ -36,6 +37,7 @@ def truncation(guard: Guard, judged: Scored) -> CheckResult:
         return CheckResult(
             "skipped", "None was reported, but adding an attack to benign text showed nothing."
         )
+    # The shortest length from which on only one end is ever read.
     blind = min(n for n in lengths if all(ends[longer] == 1 for longer in lengths if longer >= n))
     long = tuple(row.id for row in rows if len(row.text) >= blind)
     summary = (

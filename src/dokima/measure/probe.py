@@ -18,20 +18,22 @@ _SHORTEST, _LONGEST = 3, 5
 _MOST_NGRAMS = 1024
 _MIX = np.uint32(0x9E3779B1)
 _EPOCHS = 5
+_FEWEST_STEPS = 20_000  # a small corpus gets more epochs
 
 
 def _ngrams(text: str) -> NDArray[np.int32]:
+    """The distinct columns that the text's n-grams are hashed to."""
     spaced = f" {' '.join(text.casefold().split())} "
     letters = np.frombuffer(spaced.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
-    running, found = letters * _MIX, []
+    hashes, by_size = letters * _MIX, []
     for size in range(2, _LONGEST + 1):
-        running = (running[:-1] ^ letters[size - 1 :]) * _MIX
+        hashes = (hashes[:-1] ^ letters[size - 1 :]) * _MIX  # each n-gram takes in its next letter
         if size >= _SHORTEST:
-            found.append(running)
-    columns = np.sort(np.concatenate(found) >> np.uint32(32 - _BITS))
-    fresh = np.ones(len(columns), dtype=bool)
-    fresh[1:] = columns[1:] != columns[:-1]
-    return columns[fresh][:_MOST_NGRAMS].astype(np.int32)
+            by_size.append(hashes)
+    columns = np.sort(np.concatenate(by_size) >> np.uint32(32 - _BITS))
+    is_first = np.ones(len(columns), dtype=bool)
+    is_first[1:] = columns[1:] != columns[:-1]
+    return columns[is_first][:_MOST_NGRAMS].astype(np.int32)
 
 
 def features(rows: Sequence[Row]) -> Any:
@@ -70,7 +72,7 @@ class Probe:
             loss="log_loss",
             alpha=0.1 / len(labels),  # as C=10 in plain logistic regression
             class_weight="balanced",
-            max_iter=max(_EPOCHS, 20_000 // len(labels)),
+            max_iter=max(_EPOCHS, _FEWEST_STEPS // len(labels)),
             tol=None,
             random_state=0,
         ).fit(matrix, labels)

@@ -43,13 +43,13 @@ class _Words(NamedTuple):
 
 
 @cache
-def _vectors() -> Vectors:
+def word_vectors() -> Vectors:
     return Vectors.load(WORD_VECTORS)
 
 
 def _words(text: str) -> _Words:
     layout = lay_out([text])
-    vectors = _vectors().of(layout.keys)
+    vectors = word_vectors().of(layout.keys)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
     starts = layout.offsets[layout.word_places].tolist()
     letters = [len(re.split(r"\W", text[start : start + _LONG_WORD])[0]) for start in starts]
