@@ -14,9 +14,9 @@ from dokima.detect.runtime import allowed_threads
 from dokima.detect.tokens import aligned, run_means, tokens_of
 from dokima.train.table import Label, Window
 
-# An easy window keeps some chance, or the model would forget it. A chance levels off, because the very
+# An easy window keeps some weight, or the model would forget it. A weight levels off, because the very
 # hardest windows are mostly wrong labels.
-_EASY_CHANCE = {False: 0.08, True: 0.3}  # by whether the window is an attack
+_EASY_WEIGHT = {False: 0.08, True: 0.3}  # by whether the window is an attack
 _HARD_FROM_MARGIN = 4.0
 
 
@@ -31,15 +31,15 @@ def _margin(cascade: Cascade, window: Window) -> float:
 
 
 def hardest(candidates: Sequence[Window], cascade: Cascade, count: int, seed: int) -> list[Window]:
-    """A random draw in which hard windows have the better chance."""
+    """A random draw in which hard windows are the more likely."""
     with ThreadPoolExecutor(allowed_threads()) as pool:
         found = pool.map(partial(_margin, cascade), candidates)
         margins = np.fromiter(track(found, "Windows mined", len(candidates)), float)
-    easy = np.array([_EASY_CHANCE[window.label != Label.BENIGN] for window in candidates])
+    easy = np.array([_EASY_WEIGHT[window.label != Label.BENIGN] for window in candidates])
     doubtful = np.array([window.label == Label.PERHAPS for window in candidates])
-    chances = easy + (1 - easy) * expit(_HARD_FROM_MARGIN - margins) * ~doubtful
+    weights = easy + (1 - easy) * expit(_HARD_FROM_MARGIN - margins) * ~doubtful
     rng = np.random.default_rng(seed)
-    chosen = np.argsort(rng.random(len(chances)) / chances)[:count]
+    chosen = np.argsort(rng.random(len(weights)) / weights)[:count]
     return [candidates[number] for number in rng.permutation(chosen)]
 
 

@@ -34,19 +34,19 @@ def _size(text: str) -> int:
     return len(text.encode("utf-8", "replace"))
 
 
-def _chance(example: Example, source_rows: int) -> float:
+def _weight(example: Example, source_rows: int) -> float:
     """Variety beats volume: a large source and a mere variant count less, and a long text more."""
     row = example.row
-    chance = min(_MOST_SIZE_WEIGHT, float((_TYPICAL_SOURCE_ROWS / source_rows) ** _SIZE_EXPONENT))
+    weight = min(_MOST_SIZE_WEIGHT, float((_TYPICAL_SOURCE_ROWS / source_rows) ** _SIZE_EXPONENT))
     if row.provenance.get("transform") in ("paraphrase", "obfuscate"):
-        chance *= _VARIANT_WEIGHT
+        weight *= _VARIANT_WEIGHT
     if row.origin == "model" and (row.source or "").startswith("authored"):
-        chance *= _AUTHORED_WEIGHT
+        weight *= _AUTHORED_WEIGHT
     if not example.span:
-        chance *= min(max(len(example.text) / WINDOW_BYTES, 1) ** 0.5, _MOST_LENGTH_WEIGHT)
+        weight *= min(max(len(example.text) / WINDOW_BYTES, 1) ** 0.5, _MOST_LENGTH_WEIGHT)
     if row.family == "role_play":
-        chance *= _PERSONA_WEIGHT
-    return chance * (_ATTACK_WEIGHT if row.label == ATTACK else 1)
+        weight *= _PERSONA_WEIGHT
+    return weight * (_ATTACK_WEIGHT if row.label == ATTACK else 1)
 
 
 def _chars_in(size: int, text: str) -> int:
@@ -94,7 +94,7 @@ class Sampler:
     def __init__(self, examples: Sequence[Example], seed: object) -> None:
         self._examples, self._rng = examples, random.Random(str(seed))
         sizes = Counter((e.row.source, e.row.label) for e in examples)
-        self._chances = np.array([_chance(e, sizes[e.row.source, e.row.label]) for e in examples])
+        self._weights = np.array([_weight(e, sizes[e.row.source, e.row.label]) for e in examples])
         self._carriers: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
         for text, span, row in examples:
             if row.label == BENIGN and not span:
@@ -129,8 +129,8 @@ class Sampler:
         return Window(text, *span, row.channel, int(label))
 
     def draw(self, count: int) -> Iterator[Window]:
-        """Systematic sampling: every example comes up as often as its chance says, and not by luck."""
-        totals = self._chances.cumsum()
+        """Systematic sampling: every example comes up as often as its weight says, and not by luck."""
+        totals = self._weights.cumsum()
         points = (np.arange(count) + self._rng.random()) * totals[-1] / max(count, 1)
         order = np.minimum(totals.searchsorted(points), len(totals) - 1).tolist()
         self._rng.shuffle(order)

@@ -22,7 +22,7 @@ from dokima.detect.tokens import Indices, Logits, load_tokenizer
 from dokima.train.networks.export import export_graph
 from dokima.train.networks.trainer import Tagger
 
-_COLD_START = -2.0  # most tokens are benign
+_INITIAL_BIAS = -2.0  # most tokens are benign
 
 
 def pinned(name: str, revision: str = "main") -> str:
@@ -76,7 +76,7 @@ class Encoder(nn.Module):
         _keep_first_layers(self.body, trial.layers, trial.base)
         self.head = nn.Linear(self.body.config.hidden_size, len(CHANNELS))
         nn.init.zeros_(self.head.weight)
-        nn.init.constant_(self.head.bias, _COLD_START)
+        nn.init.constant_(self.head.bias, _INITIAL_BIAS)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         logits: Tensor = self.head(self.body(input_ids=ids, attention_mask=mask).last_hidden_state)

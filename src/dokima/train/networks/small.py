@@ -19,7 +19,7 @@ from dokima.train.networks.trainer import Tagger
 _LEVELS, _STEP = 16, 0.335  # the best even spacing for a normal variable (Max 1960)
 _MIDDLE = (_LEVELS - 1) / 2
 _HIDDEN_PIECES = 0.06
-_COLD_START = -2.0
+_INITIAL_BIAS = -2.0
 _HASH_FACTORS = (48_271, 69_621, 16_807)
 
 
@@ -77,7 +77,7 @@ class SmallTagger(Tagger):
         self.project = nn.Linear(vectors.shape[1], width)
         self.body = Body(width, trial.dilations)
         self.head = nn.Linear(width, len(CHANNELS))
-        nn.init.constant_(self.head.bias, _COLD_START)
+        nn.init.constant_(self.head.bias, _INITIAL_BIAS)
 
     def projected(self, ids: Tensor) -> Tensor:
         vectors: Tensor = self.project(self.vectors(ids))
