@@ -16,6 +16,7 @@ from dokima.corpus.paraphrase import variants
 _ROWS = 300  # of each class
 _MOST_CHARS = 400
 _BURIAL_CHARS = 4000
+_MOST_LONG_CHARS = 1_200_000  # of the long clean texts of one length, together
 
 
 def _typos(text: str, rng: random.Random) -> str:
@@ -92,4 +93,4 @@ def long_benign(test: Sequence[Row], chars: int) -> list[Row]:
         if len(text) >= chars:
             made.append(replace(row, text=text, group=row.id))
             text = ""
-    return made
+    return made[: _MOST_LONG_CHARS // chars]
