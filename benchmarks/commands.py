@@ -34,14 +34,14 @@ BLUEPRINT = """
 name = "timed"
 date = 2026-01-01
 starter_external = true
-families = { plain = {}, short_prompt = {} }
+families = { plain = {}, multilingual = {}, short_prompt = {} }
 stop_rule = { separation = 0, false_alarms = 1 }  # so few rows make a poor corpus, and only time counts here
 shortcuts = { warn = 1, fail = 1 }
 
 [[sources]]
 name = "rows"
 path = "rows.csv"
-fields = { text = "text", label = "label", channel = "channel" }
+fields = { text = "text", label = "label" }
 family = { attack = "plain", benign = "short_prompt" }
 license = "Apache-2.0"
 credit = "dokima"
@@ -64,6 +64,8 @@ class Job:
     """Of --rows: less for what is slow by the row, and 0 for what has no input that grows."""
     needs: str | None = None
     """A command to run first, untimed."""
+    statuses: tuple[int, ...] = (0, 1)
+    """Status 1 is a verdict on the rows, and mostly comes after all the work."""
     env: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -81,7 +83,7 @@ JOBS = {
     "init": Job("init out", "init('out')", share=0),
     "lock": Job("lock blueprint.toml", "lock('blueprint.toml')", share=0),
     "translate": Job("translate translate.toml --dry-run", "translate('translate.toml', dry_run=True)"),
-    "build": Job("build blueprint.toml --out out/a", "build('blueprint.toml', 'out/a')"),
+    "build": Job("build blueprint.toml --out out/a", "build('blueprint.toml', 'out/a')", statuses=(0,)),
     "verify": Job("verify release", "verify('release')", needs="build blueprint.toml --out release"),
     "train": Job(
         "train rows.csv --out out/a", "train_detector('rows.csv', 'out/a')", share=0.3, env=PLAIN_INSTALL
@@ -136,8 +138,8 @@ def line(name: str, pool: list[Row], rows: int, repeats: int, scratch: Path) -> 
     def once(command: list[object], folder: Path) -> Run:
         shutil.rmtree(folder / "out", ignore_errors=True)
         client = [sys.executable, HERE / "commands_clients.py", job.client] if job.client else []
-        verdicts = (0, 1) if command is typed else (0,)
-        return measure([*client, *command], statuses=verdicts, env=env, cwd=folder)
+        statuses = job.statuses if command is typed else (0,)
+        return measure([*client, *command], statuses=statuses, env=env, cwd=folder)
 
     def median(command: list[object], folder: Path) -> Run:
         return sorted((once(command, folder) for _ in range(repeats)), key=lambda run: run.seconds)[

@@ -13,7 +13,7 @@ from dokima.core.files import is_release, write_text
 from dokima.core.progress import log
 from dokima.release.external import reachable_external
 from dokima.report.findings import write_findings
-from dokima.tables.inputs import Data, paths_of, require_apart
+from dokima.tables.inputs import Data, paths_of, require_apart, title_of
 from dokima.tables.outside import read_benchmarks, read_external
 from dokima.tables.rows import ReadOptions, read_rows
 from dokima.tables.write import require_writable
@@ -56,8 +56,7 @@ def audit(
     if html:
         from dokima.report.audit import audit_page
 
-        title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
-        write_text(Path(html), audit_page(subject, result, title))
+        write_text(Path(html), audit_page(subject, result, title_of(data)))
     if findings:
         write_findings(result, subject.rows, Path(findings))
     return result
@@ -73,8 +72,7 @@ def _subject(data: Data, options: ReadOptions) -> Subject:
     manifest = read_manifest(paths[0])
     if manifest.status != "published":
         raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")
-    # A floor on transfer is set for the blueprint's own external sets, and says nothing of other text.
-    limits = replace(manifest.check_limits, transfer={})
+    limits = manifest.limits_for_other_text
     return Subject(
         read_data(paths[0]), families=manifest.families, limits=limits, release=True, seed=manifest.seed
     )

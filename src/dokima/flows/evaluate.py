@@ -1,7 +1,6 @@
 """`evaluate`: diagnose any detector on labelled rows, and compare it with others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from dokima.diagnose.kept_answers import with_kept_answers
 from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
 from dokima.diagnose.selection import of_split, with_languages
 from dokima.release.external import reachable_external
-from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
+from dokima.tables.inputs import Data, paths_of, read_parts, require_apart, title_of
 from dokima.tables.outside import read_external
 from dokima.tables.rows import ReadOptions, rows_of, whole_records
 
@@ -104,8 +103,7 @@ def evaluate(
     if html:
         from dokima.report.evaluation import evaluation_page
 
-        title = ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
-        write_text(Path(html), evaluation_page(result, _limits(data), title))
+        write_text(Path(html), evaluation_page(result, _limits(data), title_of(data)))
     return result
 
 
@@ -115,5 +113,4 @@ def _limits(data: Data) -> CheckLimits:
         return CheckLimits()
     from dokima.release.manifest import read_manifest
 
-    # A floor on transfer is set for the blueprint's own external sets, and says nothing of other text.
-    return replace(read_manifest(paths[0]).check_limits, transfer={})
+    return read_manifest(paths[0]).limits_for_other_text

@@ -4,6 +4,7 @@ import datetime
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -64,6 +65,11 @@ class Manifest(BaseModel):
     private_sets: dict[str, str] = {}
     """The name and role of each set whose rows or settings are private, and which so is not in `outside`."""
     files: dict[str, str] = {}
+
+    @property
+    def limits_for_other_text(self) -> CheckLimits:
+        """A floor on transfer is set for the blueprint's own external sets, and says nothing of others."""
+        return replace(self.check_limits, transfer={})
 
 
 def without_paths(source: Source) -> Source:

@@ -43,6 +43,11 @@ def files_of(data: Data) -> list[Path]:
     return [file.path for file in list_files(paths_of(data)).files]
 
 
+def title_of(data: Data) -> str:
+    """For a report: the first few names."""
+    return ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
+
+
 def require_apart(outputs: Sequence[Path], inputs: Iterable[Data]) -> None:
     """Stop if writing these would replace an input or each other, or change a release."""
     given = [path for data in inputs for path in paths_of(data)]
