@@ -41,7 +41,7 @@ shortcuts = { warn = 1, fail = 1 }
 [[sources]]
 name = "rows"
 path = "rows.csv"
-fields = { text = "text", label = "label" }
+fields = { text = "text", label = "label", channel = "" }
 family = { attack = "plain", benign = "short_prompt" }
 license = "Apache-2.0"
 credit = "dokima"
