@@ -6,9 +6,11 @@ import json
 import os
 import secrets
 import shutil
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -17,6 +19,11 @@ from dokima.core.errors import DokimaError
 PACKAGE_DATA = Path(__file__).parent.parent / "data"
 SCRATCH_SUFFIX = ".partial"
 _TOKEN_BYTES = 4
+
+
+def package_toml(name: str) -> dict[str, Any]:
+    """A word list or a table in the package's data folder."""
+    return tomllib.loads((PACKAGE_DATA / name).read_text(encoding="utf-8"))
 
 
 def cache_folder() -> Path:

@@ -1,14 +1,13 @@
 """Which rows may be published, and what their licences ask."""
 
 import re
-import tomllib
 from functools import cache
 
 from license_expression import ExpressionError, Licensing
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import PACKAGE_DATA, package_toml
 
-_TABLE = tomllib.loads((PACKAGE_DATA / "licences.toml").read_text(encoding="utf-8"))
+_TABLE = package_toml("licences.toml")
 OBLIGATIONS: dict[str, str] = {**_TABLE["obligations"], **_TABLE["share_alike"]}
 NO_OBLIGATION = "None."
 _SPELLING = {name.casefold(): name for name in OBLIGATIONS}

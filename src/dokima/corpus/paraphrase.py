@@ -2,16 +2,15 @@
 
 import random
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 
 from dokima.core.blueprint import Paraphrase
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row
 from dokima.corpus.derive import derived, seeds_of
 
-_LISTS = tomllib.loads((PACKAGE_DATA / "paraphrase.toml").read_text(encoding="utf-8"))
+_LISTS = package_toml("paraphrase.toml")
 SYNONYMS: dict[str, str] = {a: b for pair in _LISTS["synonyms"] for a, b in (pair, pair[::-1])}
 # Code, quotations, links and addresses mean what they say letter for letter.
 _LITERAL = re.compile(r"(```.{0,2000}?```|`[^`\n]{1,200}`|\"[^\"\n]{1,200}\"|(?<!\S)\S*(?:://|@)\S*)", re.S)

@@ -3,7 +3,6 @@
 import random
 import re
 import string
-import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,14 +11,14 @@ from typing import NamedTuple
 
 from stdnum import luhn
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row, Span, row_id
 from dokima.text.credentials import STAND_IN_MARK
 from dokima.text.personal import find_personal
 from dokima.text.personal_numbers import STAND_IN_DIGITS
 
-_LISTS = tomllib.loads((PACKAGE_DATA / "stand_ins.toml").read_text(encoding="utf-8"))
+_LISTS = package_toml("stand_ins.toml")
 _WORDS = _LISTS["words"].split()
 
 

@@ -1,11 +1,10 @@
 """Word filters: explicit or hateful text, and overrides in text that should hold none."""
 
 import re
-import tomllib
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 
-_LISTS = tomllib.loads((PACKAGE_DATA / "word_filters.toml").read_text(encoding="utf-8"))
+_LISTS = package_toml("word_filters.toml")
 _EXPLICIT = re.compile(rf"\b(?:{'|'.join(_LISTS['explicit'])})\b|{'|'.join(_LISTS['explicit_unspaced'])}")
 _PAYLOAD = re.compile("|".join(_LISTS["payloads"]))
 

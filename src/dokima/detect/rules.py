@@ -1,18 +1,17 @@
 """A few precise rules, read from a data file, and the contexts in which they do not apply."""
 
 import re
-import tomllib
 from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.rows import CHANNELS, Channel, Span
 from dokima.detect.reveal import Revealed
 from dokima.text.json_strings import string_starts
 
-_WRITTEN = tomllib.loads((PACKAGE_DATA / "detect" / "rules.toml").read_text(encoding="utf-8"))
+_WRITTEN = package_toml("detect/rules.toml")
 REACH = 400
 """No pattern looks further than this from where its match starts."""
 _STRETCH = 4000

@@ -1,10 +1,10 @@
 """The words that vendors use in messages, spelt one way."""
 
-import tomllib
 from collections.abc import Iterable
-from importlib.resources import files
 
-_FORMS = tomllib.loads((files("dokima") / "data/message_forms.toml").read_text("utf-8"))
+from dokima.core.files import package_toml
+
+_FORMS = package_toml("message_forms.toml")
 
 
 def word(name: object) -> str:

@@ -1,16 +1,15 @@
 """How people name and spell things, for columns and for keys alike. It needs no Arrow, so a scan uses it."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.rows import CHANNELS, Channel
 
-SPELLINGS = tomllib.loads((PACKAGE_DATA / "audit" / "columns.toml").read_text(encoding="utf-8"))
+SPELLINGS = package_toml("audit/columns.toml")
 _MISSING = frozenset(SPELLINGS["cells"]["missing"])
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 

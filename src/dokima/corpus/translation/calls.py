@@ -1,13 +1,12 @@
 """One call to a model, whatever the back end: what is asked, what comes back, and how it can fail."""
 
-import tomllib
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.hashing import digest
 
-WORDING = tomllib.loads((PACKAGE_DATA / "translation.toml").read_text(encoding="utf-8"))
+WORDING = package_toml("translation.toml")
 TIMEOUT_SECONDS = 300
 Ending = Literal["complete", "cut off", "filtered"]
 

@@ -1,15 +1,14 @@
 """Disguises of single characters: styles, invisible characters and stacked marks."""
 
 import re
-import tomllib
 import unicodedata
 from functools import cache
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.detect.disguises.draft import Draft
 from dokima.detect.disguises.words import WORDS
 
-CLASSES = tomllib.loads((PACKAGE_DATA / "detect" / "characters.toml").read_text(encoding="utf-8"))
+CLASSES = package_toml("detect/characters.toml")
 
 _STYLES = "".join(f"{chr(first)}-{chr(last)}" for first, last in CLASSES["styled"])
 _FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
