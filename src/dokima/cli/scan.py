@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,10 +17,8 @@ from dokima.core.rows import Channel
 if TYPE_CHECKING:
     from dokima.detect.verdict import Verdict
     from dokima.scanning.batches import Scanned
-    from dokima.scanning.table import ScannedRow
 
 _SPANS_SHOWN, _CHARS_SHOWN = 3, 160
-_Result = TypeVar("_Result", "Scanned", "ScannedRow")
 
 
 def scan(
@@ -99,7 +97,7 @@ def _scan_one(text: str | None, channel: Channel, model: str, as_json: bool) -> 
     return int(verdict.blocked)
 
 
-def _show_rows(rows: Iterable["ScannedRow"], out: Path | None, as_json: bool) -> int:
+def _show_rows(rows: Iterable["Scanned"], out: Path | None, as_json: bool) -> int:
     if as_json or not out:
         return _show_all(rows, _show_json)
     status = _show_all(rows, lambda _: None)
@@ -107,7 +105,7 @@ def _show_rows(rows: Iterable["ScannedRow"], out: Path | None, as_json: bool) ->
     return status
 
 
-def _show_all(results: Iterable[_Result], show: Callable[[_Result], None]) -> int:
+def _show_all(results: Iterable["Scanned"], show: Callable[["Scanned"], None]) -> int:
     counts: Counter[str] = Counter()
     for result in results:
         counts[result.verdict.verdict if result.verdict else "error"] += 1
@@ -122,7 +120,7 @@ def _show_all(results: Iterable[_Result], show: Callable[[_Result], None]) -> in
     return 2 if counts["error"] else int(counts["block"] > 0)
 
 
-def _show_json(result: "Scanned | ScannedRow") -> None:
+def _show_json(result: "Scanned") -> None:
     say_json(result.to_json())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from dokima.core.batches import batches_of
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import CHANNELS, Channel, Span
@@ -58,19 +59,24 @@ class Detector:
             raise DokimaError(
                 f"{len(texts):,} texts came with {len(channels):,} channels. Give one for each."
             )
-        verdicts: list[Verdict] = []
-        for batch in _batches(texts):
-            revealed = [self.model.reveal(text) for text in texts[batch]]
-            scores = self.model.read([each.text for each in revealed], channels[batch])
-            verdicts += map(self._judge, texts[batch], channels[batch], revealed, scores)
-        return verdicts
+        return list(self.scan_each(zip(texts, channels, strict=True)))
+
+    def scan_each(self, pairs: Iterable[tuple[str, Channel]]) -> Iterator[Verdict]:
+        """A verdict for each text and its channel, as they are reached, so that progress can be shown."""
+        checked = ((check_text(text), check_channel(channel)) for text, channel in pairs)
+        # Cut so that the working memory is that of one long text, however many are given.
+        for batch in batches_of(checked, lambda pair: len(pair[0]), MAX_TEXT_CHARS, _BATCH_TEXTS):
+            texts, channels = zip(*batch, strict=True)
+            revealed = [self.model.reveal(text) for text in texts]
+            scores = self.model.read([each.text for each in revealed], channels)
+            yield from map(self._verdict, texts, channels, revealed, scores)
 
     def _hits(self, text: str, channel: Channel, revealed: Revealed) -> list[Hit]:
         info = self.model.info
         json_marks = JsonMarks(text, revealed) if info.format > 1 else ()  # format 1 keeps its verdicts
         return match_rules(revealed.text, self.model.scored_as(channel), info.rules, json_marks)
 
-    def _judge(self, text: str, channel: Channel, revealed: Revealed, scored: TextScore) -> Verdict:
+    def _verdict(self, text: str, channel: Channel, revealed: Revealed, scored: TextScore) -> Verdict:
         hits = self._hits(text, channel, revealed) if self.rules else []
         threshold = self.model.threshold(channel)
         model_score = float(scored.score) if revealed.text.strip() else 0.0
@@ -96,16 +102,6 @@ def check_channel(channel: object) -> Channel:
             return known
     name = str(channel)[:40]
     raise DokimaError(f"There is no channel {name!r}.{did_you_mean(name, CHANNELS)}")
-
-
-def _batches(texts: Sequence[str]) -> Iterator[slice]:
-    """Cut so that the working memory is that of one long text, however many are given."""
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += len(text)
-        if size >= MAX_TEXT_CHARS or end - start == _BATCH_TEXTS or end == len(texts):
-            yield slice(start, end)
-            start, size = end, 0
 
 
 def _merged(spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -5,7 +5,8 @@ from pathlib import Path
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector, check_channel
 from dokima.group.columns import one_table
-from dokima.scanning.table import ScannedRow, scan_rows, with_verdicts
+from dokima.scanning.batches import Scanned
+from dokima.scanning.table import scan_rows, with_verdicts
 from dokima.tables.inputs import Data, read_parts, require_apart
 from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_sheet
@@ -18,7 +19,7 @@ def scan_table(
     channel: Channel = "prompt",
     model: str | Path = "fast",
     text_column: str | None = None,
-) -> list[ScannedRow]:
+) -> list[Scanned]:
     """Judge each row of files, a folder, a data frame, a dataset or a list of records.
 
     `channel` is for the texts that name none. `out` gets every column, with `verdict`, `score` and `reason`.

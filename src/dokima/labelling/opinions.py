@@ -16,7 +16,6 @@ from dokima.detect.verdict import Verdict
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import features
 
-_SCAN_ROWS = 200
 _BLOCK_ROWS, _FOLDS = 20_000, 10
 _STYLE_CHARS, _STYLE_COLUMNS = 1000, 2**17
 _SUREST = 10.0  # a logit; a rule's match scores 1, which has none
@@ -32,12 +31,12 @@ class Opinion:
 
 def ask(name: str, detector: Detector, rows: Sequence[Row]) -> Opinion:
     """A chat has the verdict of its worst text."""
-    verdicts: list[Verdict] = []
-    pending = iter(track(rows, f"Rows scanned with {name}"))
-    while batch := [row.pieces or ((row.text, row.channel),) for row in islice(pending, _SCAN_ROWS)]:
-        texts, channels = zip(*(piece for pieces in batch for piece in pieces), strict=True)
-        found = iter(detector.scan_many(texts, channels))
-        verdicts += [max(islice(found, len(pieces)), key=_past_threshold) for pieces in batch]
+    by_row = [row.pieces or ((row.text, row.channel),) for row in rows]
+    found = detector.scan_each(piece for pieces in by_row for piece in pieces)
+    verdicts = [
+        max(islice(found, len(pieces)), key=_past_threshold)
+        for pieces in track(by_row, f"Rows scanned with {name}")
+    ]
     return Opinion(name, verdicts, np.clip(list(map(_past_threshold, verdicts)), -_SUREST, _SUREST))
 
 

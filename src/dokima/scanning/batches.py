@@ -17,19 +17,23 @@ from dokima.detect.verdict import Verdict
 from dokima.scanning.streams import ScanInput
 
 _BATCHES_IN_FLIGHT = 128
-_Verdicts = list[Verdict | ChatVerdict]
 
 
 @dataclass(frozen=True)
 class Scanned:
-    """One file or line. It has a verdict or an error, never both."""
+    """One file, line or row. It has a verdict or an error, never both."""
 
     place: dict[str, Any]
-    """The `file`, or the `line` and any `id`."""
+    """The `file`; the `line` and any `id`; or a row's `id`."""
     text: str
     """Empty for a chat, whose results hold their own texts."""
     verdict: Verdict | ChatVerdict | None
     error: str | None
+
+    @property
+    def id(self) -> str | int | None:
+        """A row without an id of its own has its position."""
+        return self.place.get("id")
 
     def to_json(self) -> dict[str, Any]:
         return self.place | (self.verdict.to_json() if self.verdict else {"error": self.error})
@@ -38,30 +42,26 @@ class Scanned:
 def scan_batches(
     batches: Iterable[list[ScanInput]], model: str | Path, scheduler: str | None
 ) -> Iterator[Scanned]:
-    judged = _on_cluster(batches, model, scheduler) if scheduler else _here(batches, Detector(model))
-    results = (
-        Scanned(entry.place, entry.text, None if entry.error else verdict, entry.error)
-        for batch, verdicts in judged
-        for entry, verdict in zip(batch, verdicts, strict=True)
-    )
-    return track(results, "Scanned")
+    if scheduler:
+        return track(_on_cluster(batches, model, scheduler), "Scanned")
+    detector = Detector(model)
+    return track((result for batch in batches for result in scan_inputs(batch, detector)), "Scanned")
 
 
-def judge(batch: Sequence[ScanInput], detector: Detector) -> _Verdicts:
-    pieces = [piece for entry in batch for piece in entry.pieces]
-    verdicts = iter(detector.scan_many([piece.text for piece in pieces], [piece.channel for piece in pieces]))
-    return [
-        next(verdicts)
-        if entry.chat is None
-        else ChatVerdict.of(entry.chat, islice(verdicts, len(entry.chat)))
-        for entry in batch
-    ]
+def scan_inputs(entries: Sequence[ScanInput], detector: Detector) -> Iterator[Scanned]:
+    return map(_result, entries, _verdicts(entries, detector))
 
 
-def _here(
-    batches: Iterable[list[ScanInput]], detector: Detector
-) -> Iterator[tuple[list[ScanInput], _Verdicts]]:
-    return ((batch, judge(batch, detector)) for batch in batches)
+def _result(entry: ScanInput, verdict: Verdict | ChatVerdict) -> Scanned:
+    return Scanned(entry.place, entry.text, None if entry.error else verdict, entry.error)
+
+
+def _verdicts(entries: Sequence[ScanInput], detector: Detector) -> Iterator[Verdict | ChatVerdict]:
+    found = detector.scan_each((piece.text, piece.channel) for entry in entries for piece in entry.pieces)
+    for entry in entries:
+        yield (
+            next(found) if entry.chat is None else ChatVerdict.of(entry.chat, islice(found, len(entry.chat)))
+        )
 
 
 @lru_cache(maxsize=1)
@@ -70,18 +70,17 @@ def _workers_detector(model: str | Path, run: str) -> Detector:
     return Detector(model)
 
 
-def _judge_on_worker(model: str | Path, run: str, batch: list[ScanInput]) -> _Verdicts:
-    return judge(batch, _workers_detector(model, run))
+def _scan_on_worker(model: str | Path, run: str, batch: list[ScanInput]) -> list[Verdict | ChatVerdict]:
+    return list(_verdicts(batch, _workers_detector(model, run)))
 
 
-def _on_cluster(
-    batches: Iterable[list[ScanInput]], model: str | Path, scheduler: str
-) -> Iterator[tuple[list[ScanInput], _Verdicts]]:
+def _on_cluster(batches: Iterable[list[ScanInput]], model: str | Path, scheduler: str) -> Iterator[Scanned]:
     """The text is read here and sent, so the workers need the model but not the files."""
     from dokima.group.distributed import connected
 
     model = model if model in TIERS or is_hub_name(model) else Path(model).resolve()
-    judge, waiting = partial(_judge_on_worker, model, secrets.token_hex(8)), iter(batches)
+    scan, waiting = partial(_scan_on_worker, model, secrets.token_hex(8)), iter(batches)
     with connected(scheduler) as run:
         while sent := list(islice(waiting, _BATCHES_IN_FLIGHT)):
-            yield from zip(sent, run(judge, sent), strict=True)
+            for batch, verdicts in zip(sent, run(scan, sent), strict=True):
+                yield from map(_result, batch, verdicts)

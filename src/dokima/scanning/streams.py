@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+from dokima.core.batches import batches_of
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import Channel
@@ -36,7 +37,7 @@ class ScanInput:
     """A text or a chat, or the reason why none could be read in its place."""
 
     place: dict[str, Any]
-    """The `file`, or the `line` and any `id`."""
+    """As in `Scanned`."""
     text: str = ""
     channel: Channel = "prompt"
     error: str | None = None
@@ -72,15 +73,8 @@ def read_text(path: Path) -> str:
 
 
 def file_batches(paths: Iterable[Path], channel: Channel) -> Iterator[list[ScanInput]]:
-    batch, size = [], 0
-    for entry in (entry for path in paths for entry in _entries(path, channel)):
-        batch.append(entry)
-        size += len(entry.text)
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    entries = (entry for path in paths for entry in _entries(path, channel))
+    return batches_of(entries, lambda entry: len(entry.text), _BATCH_BYTES, _BATCH_FILES)
 
 
 def _entries(path: Path, channel: Channel) -> Iterator[ScanInput]:

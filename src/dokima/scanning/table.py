@@ -1,8 +1,7 @@
 """Scanning a table row by row, each a text or a chat, and putting the verdicts beside its columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -11,30 +10,14 @@ from dokima.core.progress import track
 from dokima.core.rows import Channel
 from dokima.detect.chats import ChatVerdict, check_lengths
 from dokima.detect.detector import Detector
-from dokima.detect.verdict import Verdict
 from dokima.group.columns import with_columns
-from dokima.scanning.batches import judge
+from dokima.scanning.batches import Scanned, scan_inputs
 from dokima.scanning.streams import ScanInput
 from dokima.tables.chats import ChatCells, chat_cells
 from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Part
 from dokima.tables.lineage import Names
 from dokima.tables.names import channel_of
-
-_ROWS_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class ScannedRow:
-    """It has a verdict or an error, never both."""
-
-    id: str
-    """The row's own, or else its position."""
-    verdict: Verdict | ChatVerdict | None
-    error: str | None
-
-    def to_json(self) -> dict[str, Any]:
-        return {"id": self.id} | (self.verdict.to_json() if self.verdict else {"error": self.error})
 
 
 def _records(part: Part, text_column: str | None, default: Channel) -> Iterator[ScanInput]:
@@ -51,29 +34,23 @@ def _records(part: Part, text_column: str | None, default: Channel) -> Iterator[
         yield record
 
 
-def _verdicts(detector: Detector, records: Sequence[ScanInput]) -> Iterator[Verdict | ChatVerdict]:
-    for start in range(0, len(records), _ROWS_AT_ONCE):
-        yield from judge(records[start : start + _ROWS_AT_ONCE], detector)
-
-
 def scan_rows(
     parts: list[Part], detector: Detector, text_column: str | None, channel: Channel
-) -> list[ScannedRow]:
+) -> list[Scanned]:
     records = [record for part in parts for record in _records(part, text_column, channel)]
-    verdicts = track(_verdicts(detector, records), "Rows scanned", len(records))
-    return [
-        ScannedRow(name, None if record.error else verdict, record.error)
-        for name, record, verdict in zip(Names(parts).ids(), records, verdicts, strict=True)
+    named = [
+        replace(each, place={"id": name}) for each, name in zip(records, Names(parts).ids(), strict=True)
     ]
+    return list(track(scan_inputs(named, detector), "Rows scanned", len(named)))
 
 
-def with_verdicts(table: pa.Table, results: Sequence[ScannedRow]) -> pa.Table:
+def with_verdicts(table: pa.Table, results: Sequence[Scanned]) -> pa.Table:
     verdicts, scores, reasons = zip(*map(_cells, results), strict=True)
     table = with_columns(table, {"verdict": verdicts, "score": [""] * len(results), "reason": reasons})
     return table.set_column(table.column_names.index("score"), "score", pa.array(scores, pa.float64()))
 
 
-def _cells(result: ScannedRow) -> tuple[str, float | None, str]:
+def _cells(result: Scanned) -> tuple[str, float | None, str]:
     """A chat goes by its worst text, whose place is the reason."""
     verdict, place = result.verdict, ""
     if verdict is None:

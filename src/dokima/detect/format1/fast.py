@@ -1,6 +1,6 @@
 """The fast tier: a linear model over hashed n-grams, plus a small network over word vectors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from threadpoolctl import ThreadpoolController
 
+from dokima.core.batches import batches_of
 from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.description import FORMAT_1_FILES
 from dokima.detect.format1.convolution import WordNetwork
@@ -19,6 +20,7 @@ from dokima.text.layout import BITS, Layout, lay_out
 from dokima.text.vectors import Vectors
 
 _BATCH_CHARS = 30_000  # stays within the processor's cache
+_GAP_CHARS = 10  # about what a layout puts between two texts
 _BLAS = ThreadpoolController()
 
 
@@ -28,15 +30,6 @@ def window_sums(layout: Layout, weights: NDArray[Any]) -> NDArray[np.float64]:
     at_position[layout.word_places] += weights.take(layout.words).sum(axis=0, dtype=float)
     running = np.append(0, at_position.cumsum())
     return np.asarray((running[layout.ends] - running[layout.starts]) / layout.norms)
-
-
-def _batches(texts: Sequence[str], numbers: list[int]) -> Iterator[list[int]]:
-    start = chars = 0
-    for end, number in enumerate(numbers, 1):
-        chars += len(texts[number]) + 10
-        if chars >= _BATCH_CHARS or end == len(numbers):
-            yield numbers[start:end]
-            start, chars = end, 0
 
 
 @dataclass(frozen=True)
@@ -51,7 +44,8 @@ class FastScorer:
     def windows(self, texts: Sequence[str], channels: Sequence[str]) -> list[WindowLogits]:
         found: dict[int, WindowLogits] = {}
         for row, channel in enumerate(FORMAT_1_CHANNELS):
-            for batch in _batches(texts, [n for n, name in enumerate(channels) if name == channel]):
+            numbers = (number for number, name in enumerate(channels) if name == channel)
+            for batch in batches_of(numbers, lambda n: len(texts[n]) + _GAP_CHARS, _BATCH_CHARS):
                 layout = lay_out([texts[number] for number in batch])
                 logits = window_sums(layout, self.weights[row]) * self.scale + self.bias[row]
                 if self.network:
