@@ -14,6 +14,7 @@ from stdnum import luhn
 from dokima.core.files import package_toml
 from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row, Span, row_id
+from dokima.core.spans import spliced
 from dokima.text.credentials import STAND_IN_MARK
 from dokima.text.personal import find_personal
 from dokima.text.personal_numbers import STAND_IN_DIGITS
@@ -91,11 +92,8 @@ def _edits(text: str, vary: Mapping[str, str]) -> list[_Edit]:
 
 
 def _edited(text: str, edits: Sequence[_Edit]) -> tuple[str, Counter[str]]:
-    pieces, position = [], 0
-    for edit in edits:
-        pieces += [text[position : edit.start], edit.stand_in]
-        position = edit.end
-    return "".join(pieces) + text[position:], Counter(edit.kind for edit in edits)
+    edited = spliced(text, [(edit.start, edit.end) for edit in edits], [edit.stand_in for edit in edits])
+    return edited, Counter(edit.kind for edit in edits)
 
 
 def _moved(span: Span, edits: Sequence[_Edit]) -> Span:

@@ -8,6 +8,7 @@ from dokima.core.batches import batches_of
 from dokima.core.errors import DokimaError, did_you_mean
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import CHANNELS, Channel, Span
+from dokima.core.spans import merged
 from dokima.detect.chats import ChatVerdict, scan_pieces
 from dokima.detect.model import Model, load_model
 from dokima.detect.redaction import redact_value
@@ -83,8 +84,8 @@ class Detector:
         score = 1.0 if hits else model_score
         spans: tuple[Span, ...] = ()
         if score >= threshold:
-            found = _merged([*scored.spans, *(hit.span for hit in hits)])
-            spans = _merged(map(revealed.original, found))
+            found = merged([*scored.spans, *(hit.span for hit in hits)])
+            spans = merged(map(revealed.original, found))
         return Verdict(score, threshold, hits[0].rule if hits else None, spans, len(text))
 
 
@@ -102,13 +103,3 @@ def check_channel(channel: object) -> Channel:
             return known
     name = str(channel)[:40]
     raise DokimaError(f"There is no channel {name!r}.{did_you_mean(name, CHANNELS)}")
-
-
-def _merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((int(start), int(end)))
-    return tuple(merged)

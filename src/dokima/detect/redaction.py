@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dokima.core.rows import Channel, Span
+from dokima.core.spans import outside
 from dokima.detect.chats import ScanMany
 from dokima.detect.extent import Extent
 from dokima.detect.sentences import is_json, is_json_lines, json_strings
@@ -47,7 +48,7 @@ def redact_text(scan_many: ScanMany, text: str, channel: Channel) -> Redaction:
         if not extent.take(found):
             break
         removed = extent.spans()
-        redacted = _marked(text, removed)
+        redacted = MARKER.join(outside(text, removed))
         left = _payloads(scan_many, redacted, channel)
         if left is None:
             return Redaction(redacted, tuple(removed))
@@ -60,11 +61,6 @@ def _payloads(scan_many: ScanMany, text: str, channel: Channel) -> list[Span] | 
     views = list(dict.fromkeys([text, opened_json(text)]))
     blocked = [verdict for verdict in scan_many(views, [channel] * len(views)) if verdict.blocked]
     return [span for verdict in blocked for span in verdict.spans] if blocked else None
-
-
-def _marked(text: str, removed: Sequence[Span]) -> str:
-    starts, ends = [0, *(end for _, end in removed)], [*(start for start, _ in removed), len(text)]
-    return MARKER.join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def _before_marking(spans: Iterable[Span], removed: Sequence[Span]) -> list[Span]:

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.rows import Row
+from dokima.core.spans import spliced
 from dokima.core.version import __version__
 from dokima.text.personal import find_personal
 from dokima.text.visible import visible
@@ -25,8 +26,8 @@ def render(template: str, **context: Any) -> str:
 
 def excerpt(text: str) -> str:
     """A row's text for a page that may be passed around: short, and without personal data or secrets."""
-    for found in reversed(find_personal(text)):
-        text = f"{text[: found.start]}[{found.kind}]{text[found.end :]}"
+    found = find_personal(text)
+    text = spliced(text, [(each.start, each.end) for each in found], [f"[{each.kind}]" for each in found])
     if len(text) > _HEAD_CHARS + _TAIL_CHARS + 20:
         text = f"{text[:_HEAD_CHARS]} […] {text[-_TAIL_CHARS:]}"
     return text.replace("\r\n", "\n").replace("\n", " ↵ ")
