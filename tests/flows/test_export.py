@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from small_models import write_noise_model
@@ -40,6 +41,12 @@ def test_the_cards_own_code_gives_our_scores_without_dokima(tmp_path, noise):
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path):
     (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(DokimaError, match="holds other files"):
+    with pytest.raises(DokimaError, match="already exists"):
         dokima.export("fast", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
+
+
+def test_an_empty_working_folder_is_filled_and_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dokima.export("fast", ".")
+    assert sorted(path.name for path in Path().iterdir()) == ["README.md", "model.onnx", "tokenizer.json"]

@@ -87,6 +87,37 @@ def writing(path: Path) -> Iterator[Path]:
         yield scratch
 
 
+def is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def require_vacant(folder: Path, key_file: str) -> None:
+    """Stop unless `filling` may write here. Call it before long work."""
+    require_unfrozen(folder / key_file)
+    clear_scratch(folder / key_file)
+    if not is_vacant(folder):
+        raise DokimaError(f"{folder} already exists, and is left alone. Name a new or an empty folder.")
+
+
+@contextmanager
+def filling(folder: Path, key_file: str) -> Iterator[Path]:
+    """Yield a scratch folder, whose files go to the vacant `folder` only if the block succeeds.
+
+    `key_file` is the one without which the others are not taken for a result.
+    """
+    if not folder.is_dir():
+        with writing(folder.resolve()) as scratch:
+            scratch.mkdir()
+            yield scratch
+        return
+    # It may be the working folder or a mount, so it is filled and not replaced.
+    with scratch_beside(folder / key_file) as scratch:
+        scratch.mkdir()
+        yield scratch
+        for file in sorted(scratch.iterdir(), key=lambda file: file.name == key_file):  # that one last
+            file.replace(folder / file.name)
+
+
 def write_text(path: Path, text: str) -> None:
     with writing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")

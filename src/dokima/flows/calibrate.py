@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import clear_scratch, require_unfrozen
+from dokima.core.files import filling, require_vacant
 from dokima.core.rows import BENIGN, CHANNELS, Channel
 from dokima.detect.description import INFO
 from dokima.detect.detector import Detector, check_channel
 from dokima.tables.inputs import Data, require_apart
 from dokima.tables.rows import ReadOptions, read_rows
-from dokima.train.recalibration import Recalibration, recalibrate, save_calibrated
+from dokima.train.recalibration import Recalibration, recalibrate
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,7 @@ def calibrate(
         raise DokimaError(
             f"A false-alarm rate is a share above 0 and up to 0.5, not {false_alarms:g}. 1% is 0.01."
         )
-    require_unfrozen(out)
-    clear_scratch(out / INFO)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise DokimaError(f"{out} already exists. Name a new folder for the model.")
+    require_vacant(out, INFO)
     require_apart([out / INFO], [data])
     chosen = channel and check_channel(channel)
     detector = Detector(model)
@@ -70,5 +67,6 @@ def calibrate(
     }
     thresholds: dict[str, float] = {name: c.after.threshold for name, c in channels.items() if c.after}
     if thresholds:
-        save_calibrated(detector.model.with_thresholds(thresholds), out)
+        with filling(out, INFO) as scratch:
+            detector.model.with_thresholds(thresholds).save(scratch)
     return Calibrated(channels, out if thresholds else None)

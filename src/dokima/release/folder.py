@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import cache_folder, file_sha256
+from dokima.core.files import cache_folder, file_sha256, is_vacant
 from dokima.core.locks import alone_in
 from dokima.core.rows import SPLITS, Row
 from dokima.corpus.store import owner_only
@@ -42,7 +42,7 @@ def read_data(folder: Path) -> list[Row]:
 
 def occupant(out: Path) -> Manifest | None:
     """The untouched work of an earlier build, None for an empty place, and an error for anything else."""
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if is_vacant(out):
         return None
     if (out / MANIFEST).is_file() and not differences(out, manifest := read_manifest(out)):
         return manifest
