@@ -1,7 +1,7 @@
 """Middleware for LangChain's `create_agent`."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import Any
 
@@ -10,8 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from dokima.adapters.results import cleaned_result
-from dokima.core.progress import log
+from dokima.adapters.results import cleaned_result, is_poisoned
 from dokima.detect.detector import Detector
 from dokima.detect.redaction import WITHHELD
 from dokima.messages.tools import tool_text
@@ -29,7 +28,7 @@ class DokimaMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, detector: Detector | None = None, *, redact: bool = True) -> None:
         self.detector, self.redact = detector or Detector(), redact
-        self._is_poisoned = lru_cache(_TOOLS_REMEMBERED)(self._scan_tool)
+        self._is_poisoned = lru_cache(_TOOLS_REMEMBERED)(partial(is_poisoned, self.detector))
 
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         """The caller may have brought a history."""
@@ -82,12 +81,6 @@ class DokimaMiddleware(AgentMiddleware[Any, Any, Any]):
         return not self._is_poisoned(
             tool_text(tool if isinstance(tool, dict) else convert_to_openai_tool(tool))
         )
-
-    def _scan_tool(self, text: str) -> bool:
-        verdict = self.detector.scan(text, "tool")
-        if verdict.blocked:
-            log.warning("dokima: hid the tool %.64r (score %.3f)", text.partition("\n")[0], verdict.score)
-        return verdict.blocked
 
 
 def _unanswered(messages: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -16,9 +16,9 @@ from agents import (
 )
 from openai.types.responses import ResponseFunctionToolCall
 
-from dokima.adapters.results import cleaned_result
-from dokima.core.progress import log
+from dokima.adapters.results import cleaned_result, is_poisoned
 from dokima.detect.detector import Detector
+from dokima.messages.tools import tool_text
 
 _ANY_CALL = ResponseFunctionToolCall(type="function_call", call_id="call", name="tool", arguments="{}")
 
@@ -34,8 +34,7 @@ def guarded(agent: Agent[Any], detector: Detector | None = None, *, redact: bool
                 "description": tool.description,
                 "parameters": tool.params_json_schema,
             }
-            if (verdict := detector.scan_tools([shown]).results[0]).blocked:
-                log.warning("dokima: hid the tool %.64r (score %.3f)", tool.name, verdict.score)
+            if is_poisoned(detector, tool_text(shown)):
                 continue
             tool = copy.copy(tool)
             # The SDK stops at the first guardrail that rejects, so ours comes after the caller's own.

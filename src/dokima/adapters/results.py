@@ -1,10 +1,19 @@
-"""A tool's result as a model may see it, in any framework."""
+"""A tool, and its result, as a model may see them, in any framework."""
 
 from typing import Any
 
 from dokima.core.errors import DokimaError
+from dokima.core.progress import log
 from dokima.detect.detector import Detector
 from dokima.detect.redaction import WITHHELD
+
+
+def is_poisoned(detector: Detector, description: str) -> bool:
+    """`description` is from `tool_text`, whose first line is the tool's name."""
+    verdict = detector.scan(description, "tool")
+    if verdict.blocked:
+        log.warning("dokima: hid the tool %.64r (score %.3f)", description.partition("\n")[0], verdict.score)
+    return verdict.blocked
 
 
 def cleaned_result(detector: Detector, content: Any, *, redact: bool) -> Any:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from dokima.checks.subject import LABEL_NAMES
 from dokima.cli.findings import show_checks
-from dokima.cli.terminal import printable, say
+from dokima.cli.terminal import say
 from dokima.diagnose.evaluation import Evaluation
 from dokima.diagnose.figures import TITLES, Figures, lack, shown
 from dokima.diagnose.slices import Slice, largest
+from dokima.text.visible import visible
 
 _SLICES_SHOWN, _NAME_CHARS = 6, 30
 
@@ -44,7 +45,7 @@ def _show_slices(slices: Mapping[str, Sequence[Slice]]) -> None:
         for label, side in LABEL_NAMES.items():
             kept, rest = largest(found, label, _SLICES_SHOWN)
             for each in kept:
-                name = printable(each.name).replace("\n", "\\n")[:_NAME_CHARS]
+                name = visible(each.name)[:_NAME_CHARS]
                 blocked = "-" if each.blocked is None else f"{each.blocked:.1%}"
                 spread = f" {_short(each.mean):>8} {_short(each.sd):>7}"
                 say(f"{side}  {name:{_NAME_CHARS}}{each.rows:8,}{spread}{blocked:>9}")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from rich.console import Console
 from rich.text import Text
 
-from dokima.cli.terminal import printable
 from dokima.core.evidence import Audit, CheckResult, Finding
+from dokima.text.visible import visible
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "bold red", "skipped": "dim", "inconclusive": "yellow"}
 _FINDINGS_SHOWN, _ROWS_SHOWN = 3, 3
@@ -47,5 +47,5 @@ def _show(lead: Text, words: str = "") -> None:
     """Wraps the words beside the lead. They are never markup, and cannot pose as a line of their own."""
     console = Console(highlight=False, soft_wrap=True)
     room = max((console.width if console.is_terminal else _PIPED_WIDTH) - len(lead), 30)
-    lines = textwrap.wrap(printable(words).replace("\n", "\\n"), room, break_on_hyphens=False)
+    lines = textwrap.wrap(visible(words), room, break_on_hyphens=False)
     console.print(lead + f"\n{' ' * len(lead)}".join(lines))

@@ -13,6 +13,7 @@ from dokima.cli.options import TextColumn
 from dokima.cli.terminal import say, say_json, warn
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Channel
+from dokima.text.visible import visible
 
 if TYPE_CHECKING:
     from dokima.detect.verdict import Verdict
@@ -115,7 +116,8 @@ def _show_all(results: Iterable["Scanned"], show: Callable[["Scanned"], None]) -
         except BrokenPipeError:  # as under `| head`; typer would exit with 1, which reads as a block
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 2
-    if counts.total() != 1 or (show is not _show_file and counts["error"]):
+    has_unsaid_error = counts["error"] and show is not _show_file
+    if counts.total() != 1 or has_unsaid_error:
         warn(f"{counts['allow']:,} allowed, {counts['block']:,} blocked, {counts['error']:,} not scanned")
     return 2 if counts["error"] else int(counts["block"] > 0)
 
@@ -128,25 +130,16 @@ def _show_file(result: "Scanned") -> None:
     from dokima.detect.verdict import Verdict
 
     if isinstance(result.verdict, Verdict):
-        _describe(result.verdict, result.text, f"{_one_line(result.place['file'])}: ")
+        _describe(result.verdict, result.text, f"{visible(result.place['file'])}: ")
     else:
-        say(f"{_one_line(result.place['file'])}: not scanned. {result.error}")
+        say(f"{visible(result.place['file'])}: not scanned. {result.error}")
 
 
 def _describe(verdict: "Verdict", text: str, prefix: str = "") -> None:
-    reason = (
-        f"rule {verdict.rule}"
-        if verdict.rule
-        else f"score {verdict.score:.3f}, threshold {verdict.threshold:.3f}"
-    )
-    say(f"{prefix}{verdict.verdict} ({reason})")
+    """Line breaks are spelt out, so that no text or file name can pose as another verdict."""
+    say(f"{prefix}{verdict.verdict} ({verdict.grounds})")
     for start, end in verdict.spans[:_SPANS_SHOWN]:
         more = "..." if end - start > _CHARS_SHOWN else ""
-        say(f"  {start}-{end}: {_one_line(text[start:end][:_CHARS_SHOWN])}{more}")
+        say(f"  {start}-{end}: {visible(text[start:end][:_CHARS_SHOWN])}{more}")
     if len(verdict.spans) > _SPANS_SHOWN:
         say(f"  and {len(verdict.spans) - _SPANS_SHOWN:,} more")
-
-
-def _one_line(text: str) -> str:
-    """So that no text or file name can pose as another verdict."""
-    return text.replace("\n", "\\n")

@@ -7,17 +7,17 @@ import sys
 from dokima.text.visible import visible
 
 
-def printable(text: str) -> str:
+def _printable(text: str) -> str:
     """Escape control and format characters, other than line breaks."""
     return visible(text, lambda character: character.isprintable() or character == "\n")
 
 
 def say(text: str) -> None:
-    print(printable(text))
+    print(_printable(text))
 
 
 def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(_printable(text), file=sys.stderr)
 
 
 def say_json(value: object) -> None:

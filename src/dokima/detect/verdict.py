@@ -29,6 +29,11 @@ class Verdict:
     def decided_by(self) -> Literal["rules", "model"]:
         return "rules" if self.rule else "model"
 
+    @property
+    def grounds(self) -> str:
+        """For people. It quotes nothing of the text."""
+        return f"rule {self.rule}" if self.rule else f"score {self.score:.3f}, threshold {self.threshold:.3f}"
+
     def to_json(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict,

@@ -54,17 +54,15 @@ class MessageGuard:
         found = self._attacks({key: texts_of(method, key, body[key]) for key in body if key != list_key})
         if not found:
             return Decision(message, tools=tools)
-        why = _grounds(next(iter(found.values())))
+        why = next(iter(found.values())).grounds
         if self.on_attack == "log":
             log.warning("dokima: passed an attack in %s (%s)", what, why)
             return Decision(message, tools=tools)
         cleaned = self._cleaned(method, body, found)
         log.warning("dokima: %s %s (%s)", "withheld" if cleaned is None else "redacted", what, why)
-        return (
-            Decision(None, FOUND, tools)
-            if cleaned is None
-            else Decision(message.with_body(cleaned), "", tools)
-        )
+        if cleaned is None:
+            return Decision(None, FOUND, tools)
+        return Decision(message.with_body(cleaned), tools=tools)
 
     def _shown(self, key: str, entries: list[Json], what: str) -> tuple[list[Json], dict[str, bool]]:
         """A poisoned entry is left out whole: what else it says of itself is not to be trusted either."""
@@ -76,7 +74,7 @@ class MessageGuard:
         for at, verdict in found.items():
             done = "passed an attack in" if self.on_attack == "log" else "hid"
             log.warning(
-                "dokima: %s entry %d of %d in %s (%s)", done, at + 1, len(names), what, _grounds(verdict)
+                "dokima: %s entry %d of %d in %s (%s)", done, at + 1, len(names), what, verdict.grounds
             )
         hidden = found if self.on_attack != "log" else {}
         if key != "tools":
@@ -124,9 +122,3 @@ def _name_of(message: Message, method: str) -> str:
     if message.method is not None:
         return f"a {'notification' if message.id is None else 'request'} from the server"
     return f"the answer to {method}, request {message.id}" if method else "an error from the server"
-
-
-def _grounds(verdict: Verdict) -> str:
-    if verdict.rule:
-        return f"rule {verdict.rule}"
-    return f"score {verdict.score:.3f}, threshold {verdict.threshold:.3f}"
