@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dokima
-from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.options import AsJson, Html, LabelColumn, Labels, Mirror, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
 
 Files = list[Path] | None
@@ -19,17 +19,16 @@ def audit(
     ] = None,
     against: Annotated[Files, typer.Option(help="A benchmark that must not overlap; repeatable.")] = None,
     baseline: Annotated[Path | None, typer.Option(help="An earlier --json: only new findings fail.")] = None,
-    html: Annotated[Path | None, typer.Option(help="Write the report, one self-contained page.")] = None,
+    html: Html = None,
     findings: Annotated[Path | None, typer.Option(help="Write every finding's rows as CSV or xlsx.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every finding as JSON.")] = False,
+    as_json: AsJson = False,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     label: Labels = None,
-    mirror: Annotated[Path | None, typer.Option(help="A folder that supplies the starter's sets.")] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Find the leaks, shortcuts and contradictions in a labelled corpus."""
     from dokima.cli.findings import show_audit
-    from dokima.tables.labels import parse_label_options
 
     result = dokima.audit(
         files,
@@ -40,7 +39,7 @@ def audit(
         findings=findings,
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
         mirror=mirror,
     )
     if as_json:

@@ -10,13 +10,11 @@ import typer
 
 import dokima
 from dokima.cli.findings import show_audit
+from dokima.cli.options import AsJson, Mirror
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
     from dokima.flows.build import Build
-
-Mirror = Annotated[Path | None, typer.Option(help="A folder that supplies any file with the pinned hash.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the checks as JSON.")]
 
 
 def _show_withheld(result: "Build") -> None:
@@ -37,7 +35,7 @@ def build(
     out: Annotated[Path | None, typer.Option(help="The release's folder. Default: releases/NAME.")] = None,
     mirror: Mirror = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace a different release in --out.")] = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Build a frozen, audited corpus from a blueprint."""
     gc.set_threshold(1_000_000)  # rows make many objects and no cycles
@@ -57,7 +55,7 @@ def build(
 def init(folder: Annotated[Path, typer.Argument(help="Where blueprint.toml goes.")] = Path()) -> None:
     """Write a commented blueprint to edit."""
     path = dokima.init(folder)
-    say(f"Wrote {path}. Add your sources, then run: dokima build {path}")
+    say(f"Wrote {path}. Add your sources, then run: dokima build {shlex.quote(str(path))}")
 
 
 def lock(blueprint: Annotated[str, typer.Argument(help="A TOML file.")]) -> None:
@@ -66,7 +64,7 @@ def lock(blueprint: Annotated[str, typer.Argument(help="A TOML file.")]) -> None
 
 
 def verify(
-    release: Annotated[Path, typer.Argument(help="A release's folder.")], as_json: Json = False
+    release: Annotated[Path, typer.Argument(help="A release's folder.")], as_json: AsJson = False
 ) -> None:
     """Check a release's hashes and rerun the seven checks."""
     audit = dokima.verify(release)

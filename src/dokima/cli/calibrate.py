@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dokima
+from dokima.cli.options import AsJson, LabelColumn, Labels, ModelName, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
@@ -16,20 +17,17 @@ def calibrate(
     files: Annotated[list[Path], typer.Argument(help="Your benign traffic, with a column of text.")],
     out: Annotated[Path, typer.Option(help="A new folder for the model.")],
     false_alarms: Annotated[float, typer.Option(help="The share of benign texts to block.")] = 0.01,
-    model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
+    model: ModelName = "fast",
     channel: Annotated[
         str | None, typer.Option(help="prompt, document or tool, for all rows. Default: their own.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None,
-    label_column: Annotated[str | None, typer.Option(help="The column that holds the label, if any.")] = None,
-    label: Annotated[
-        list[str] | None, typer.Option(help="VALUE=attack or VALUE=benign; '*' is any other. Repeatable.")
-    ] = None,
+    as_json: AsJson = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    label: Labels = None,
 ) -> None:
     """Set a model's thresholds for a chosen false-alarm rate on your own traffic."""
     from dokima.detect.detector import check_channel
-    from dokima.tables.labels import parse_label_options
 
     result = dokima.calibrate(
         files,
@@ -39,7 +37,7 @@ def calibrate(
         channel=None if channel is None else check_channel(channel),
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
     )
     if as_json:
         say_json(result.to_json())

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dokima
-from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.options import AsJson, Html, LabelColumn, Labels, Mirror, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
 
 Each = list[str] | None
@@ -23,8 +23,8 @@ def evaluate(
         list[Path] | None, typer.Option(help="Real text for the stop rule. Default: the starter's sets.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="A split's name, or all. Default: test, if any.")] = None,
-    html: Annotated[Path | None, typer.Option(help="Write the report, one self-contained page.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every figure and finding as JSON.")] = False,
+    html: Html = None,
+    as_json: AsJson = False,
     threshold: Annotated[
         Each, typer.Option(help="Block at this score. Default: its verdict, or 0.5.")
     ] = None,
@@ -36,14 +36,13 @@ def evaluate(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     label: Labels = None,
-    mirror: Annotated[Path | None, typer.Option(help="A folder that supplies the starter's sets.")] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Diagnose any detector on labelled rows, or compare several.
 
     Give --threshold and the five options after it once for all detectors, or once for each in their order.
     """
     from dokima.cli.figures import show_evaluation
-    from dokima.tables.labels import parse_label_options
 
     result = dokima.evaluate(
         files,
@@ -59,7 +58,7 @@ def evaluate(
         key_header=key_header,
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
         mirror=mirror,
     )
     if as_json:

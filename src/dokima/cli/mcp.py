@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from dokima.cli.options import ModelName
 from dokima.core.errors import require_extra
 
 
@@ -16,7 +17,7 @@ class OnAttack(StrEnum):
 
 def mcp(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Starts the MCP server.")],
-    model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
+    model: ModelName = "fast",
     on_attack: Annotated[OnAttack, typer.Option(help="What becomes of an attack.")] = OnAttack.REDACT,
     trust_tool: Annotated[
         list[str] | None, typer.Option(help="A tool whose description is not scanned; repeatable.")

@@ -1,15 +1,14 @@
 """`dokima review` and `dokima relabel`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import dokima
-from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.options import AsJson, LabelColumn, Labels, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 
 
 def review(
@@ -28,7 +27,6 @@ def review(
     label: Labels = None,
 ) -> None:
     """Write a sheet of the rows worth a person's look: likely wrong labels, and doubtful traffic."""
-    from dokima.tables.labels import parse_label_options
 
     result = dokima.review(
         file,
@@ -37,7 +35,7 @@ def review(
         model=model or (),
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
     )
     if as_json:
         say_json(result.to_json())
@@ -47,7 +45,8 @@ def review(
     if result.unlabelled:
         say(f"Unlabelled rows: {result.unlabelled:,}.")
     say(f"Wrote {result.sheet.num_rows:,} rows to {out}, best first.")
-    say(f'Put attack or benign in its "label" column, then run: dokima relabel {file} {out} --out FILE')
+    command = shlex.join(["dokima", "relabel", str(file), str(out), "--out", "FILE"])
+    say(f'Put attack or benign in its "label" column, then run: {command}')
 
 
 def relabel(
@@ -60,7 +59,6 @@ def relabel(
     label: Labels = None,
 ) -> None:
     """Apply a sheet's labels by id. No row is lost, and the old label is kept."""
-    from dokima.tables.labels import parse_label_options
 
     result = dokima.relabel(
         file,
@@ -68,7 +66,7 @@ def relabel(
         out,
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
     )
     if as_json:
         say_json(result.to_json())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dokima.cli.options import TextColumn
+from dokima.cli.options import ModelName, TextColumn
 from dokima.cli.terminal import say, say_json, warn
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Channel
@@ -42,7 +42,7 @@ def scan(
     channel: Annotated[
         str | None, typer.Option(help="prompt, document or tool. Default: prompt, and document for --file.")
     ] = None,
-    model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
+    model: ModelName = "fast",
     as_json: Annotated[bool, typer.Option("--json", help="Print each verdict as a line of JSON.")] = False,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler, for --file and --jsonl.")] = None,
 ) -> None:

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
+from dokima.cli.options import ModelName
+
 
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(help="Any address but loopback needs a key.")] = "127.0.0.1",
-    model: Annotated[str, typer.Option(help="fast, encoder or a model's folder.")] = "fast",
+    model: ModelName = "fast",
 ) -> None:
     """Answer scans over HTTP, for applications, zn's clients and LiteLLM.
 

@@ -1,6 +1,5 @@
 """`dokima split`."""
 
-import atexit
 import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dokima
-from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.options import AsJson, LabelColumn, Labels, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
 from dokima.core.errors import DokimaError
 
@@ -35,17 +34,15 @@ def split(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run --approximate on Dask, over Parquet shards.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    as_json: AsJson = False,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     label: Labels = None,
 ) -> None:
     """Split rows into train, val and test, with no copy or near-copy on two sides."""
-    from dokima.tables.labels import parse_label_options
 
     # Imports and cells make many objects and no cycles. Searching them takes a tenth of a small run.
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
     try:
         shares = [float(share) for share in ratios.split(",")]
     except ValueError as error:
@@ -62,7 +59,7 @@ def split(
         scheduler=scheduler,
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
     )
     if as_json:
         say_json(result.to_json())

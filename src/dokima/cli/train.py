@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dokima
-from dokima.cli.build import Mirror
-from dokima.cli.options import LabelColumn, Labels, TextColumn
+from dokima.cli.options import AsJson, LabelColumn, Labels, Mirror, TextColumn, label_mapping
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
@@ -51,10 +50,9 @@ def train(
         Path | None,
         typer.Option(envvar="DOKIMA_LEDGER", help="Where looks are recorded. Default: your state folder."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Teach a detector your own rows, or train one on a release and judge it by the release's gates."""
-    from dokima.tables.labels import parse_label_options
     from dokima.train.publish import Training
 
     result = dokima.train_detector(
@@ -68,7 +66,7 @@ def train(
         compare=compare or (),
         text_column=text_column,
         label_column=label_column,
-        labels=parse_label_options(label or []),
+        labels=label_mapping(label),
         mirror=mirror,
         ledger=ledger,
     )

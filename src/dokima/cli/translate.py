@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import dokima
-from dokima.cli.build import Mirror
+from dokima.cli.options import AsJson, Mirror
 from dokima.cli.terminal import say, say_json, warn
 
 
@@ -26,7 +26,7 @@ def translate(
     retry_rejected: Annotated[bool, Option("--retry-rejected", help="Ask again for rejected texts.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the estimate, and send nothing.")] = False,
     mirror: Mirror = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Fill a blueprint's translation cache. Run it again to resume."""
     result = dokima.translate(

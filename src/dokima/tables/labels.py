@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import pyarrow as pa
@@ -16,14 +16,6 @@ _CLASSES = {"attack": ATTACK, "benign": BENIGN}
 _ANY_OTHER = "*"
 REVIEW_STATUS, UNREVIEWED = "review_status", "unreviewed"
 """The column, and the value in it, by which `relabel` marks a row that nobody has labelled."""
-
-
-def parse_label_options(options: Iterable[str]) -> dict[str, str]:
-    """From `--label maybe=benign` to {"maybe": "benign"}."""
-    for option in options:
-        if "=" not in option:
-            raise DokimaError(f"--label {option}: write it as VALUE=attack or VALUE=benign.")
-    return dict(option.rsplit("=", 1) for option in options)
 
 
 @lru_cache
