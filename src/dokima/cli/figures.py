@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.cli.findings import show_checks
 from dokima.cli.terminal import say
+from dokima.core.rows import LABEL_NAMES
 from dokima.diagnose.evaluation import Evaluation
 from dokima.diagnose.figures import TITLES, Figures, lack, shown
 from dokima.diagnose.slices import Slice, largest

@@ -6,7 +6,7 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -17,6 +17,7 @@ from dokima.core.files import PACKAGE_DATA
 Pins = Mapping[str, Mapping[str, str]]
 """SHA-256 by place and file name."""
 
+Settings = TypeVar("Settings", bound=BaseModel)
 SHIPPED = ("starter", "full")
 
 
@@ -43,6 +44,17 @@ def load_recipe(name: str | Path) -> Recipe:
         path /= "blueprint.toml"
     if not path.is_file():
         raise DokimaError(f"{path}: no such blueprint. Name a TOML file, or one of: {', '.join(SHIPPED)}.")
+    blueprint = read_settings(path, Blueprint)
+    pins = _read_pins(lock_path(path))
+    if blueprint.starter_external:
+        starter = load_recipe("starter")
+        borrowed = [source for source in starter.blueprint.sources if source.role == "external"]
+        blueprint = blueprint.model_copy(update={"sources": (*blueprint.sources, *borrowed)})
+    return Recipe(blueprint, pins, path)
+
+
+def read_settings(path: Path, model: type[Settings]) -> Settings:
+    """A user's TOML file. Each fault is named with its place."""
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
@@ -50,17 +62,11 @@ def load_recipe(name: str | Path) -> Recipe:
     except RecursionError:
         raise DokimaError(f"{path}: its arrays or tables are nested too deeply. Flatten them.") from None
     try:
-        blueprint = Blueprint.model_validate(written)
+        return model.model_validate(written)
     except RecursionError:
         raise DokimaError(f"{path}: a query or a pattern in it is nested too deeply. Simplify it.") from None
     except ValidationError as error:
-        raise DokimaError("\n".join(f"{path}: {fault}" for fault in _faults(error, written))) from None
-    pins = _read_pins(lock_path(path))
-    if blueprint.starter_external:
-        starter = load_recipe("starter")
-        borrowed = [source for source in starter.blueprint.sources if source.role == "external"]
-        blueprint = blueprint.model_copy(update={"sources": (*blueprint.sources, *borrowed)})
-    return Recipe(blueprint, pins, path)
+        raise DokimaError("\n".join(f"{path}: {fault}" for fault in _faults(error, written, model))) from None
 
 
 def _read_pins(path: Path) -> Pins:
@@ -72,7 +78,7 @@ def _read_pins(path: Path) -> Pins:
         raise DokimaError(f"{path} is not a lock file. Delete it and run `dokima lock`.") from None
 
 
-def _faults(error: ValidationError, written: dict[str, Any]) -> Iterator[str]:
+def _faults(error: ValidationError, written: dict[str, Any], model: type[BaseModel]) -> Iterator[str]:
     problems = error.errors()
     for problem in problems:
         location = list(problem["loc"])
@@ -81,7 +87,7 @@ def _faults(error: ValidationError, written: dict[str, Any]) -> Iterator[str]:
             continue
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            message = f"unknown key.{did_you_mean(str(location[-1]), _keys_at(location[:-1]))}"
+            message = f"unknown key.{did_you_mean(str(location[-1]), _keys_at(model, location[:-1]))}"
         if location[:1] == ["sources"] and len(location) > 1:
             source = written["sources"][location[1]]
             location[1] = source.get("name", location[1]) if isinstance(source, dict) else location[1]
@@ -94,8 +100,7 @@ def _section_in(annotation: Any) -> type[BaseModel] | None:
     return next(filter(None, map(_section_in, typing.get_args(annotation))), None)
 
 
-def _keys_at(location: list[int | str]) -> list[str]:
-    section: type[BaseModel] = Blueprint
+def _keys_at(section: type[BaseModel], location: list[int | str]) -> list[str]:
     for step in location:
         if step in section.model_fields:
             section = _section_in(section.model_fields[str(step)].annotation) or section

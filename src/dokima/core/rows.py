@@ -11,6 +11,7 @@ Origin = Literal["natural", "model", "template", "derived"]
 Span = tuple[int, int]
 
 ATTACK, BENIGN = 1, 0
+LABEL_NAMES: Mapping[int, str] = {ATTACK: "attack", BENIGN: "benign"}
 CHANNELS: tuple[Channel, ...] = ("prompt", "document", "tool")
 FORMAT_1_CHANNELS: tuple[Channel, ...] = ("prompt", "document")
 """A model of format 1 scores these, and reads `tool` text as a `prompt`."""

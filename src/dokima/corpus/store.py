@@ -4,10 +4,10 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
@@ -39,6 +39,11 @@ def owner_only(path: Path) -> Iterator[Path]:
     with replacing(path) as scratch:
         yield scratch
         scratch.chmod(0o600)
+
+
+def _copy(stream: IO[bytes], target: Path) -> None:
+    with target.open("wb") as file:
+        shutil.copyfileobj(stream, file)
 
 
 def _matching(source: Source, names: Iterable[str], patterns: Sequence[str]) -> list[str]:
@@ -90,9 +95,9 @@ class Store:
 
     def keep(self, source: Source) -> None:
         """Copy a local source into the cache, where training finds it by its hash."""
-        for _, path in self.files(source, source.patterns) if source.path else ():
-            with owner_only(self._cache / file_sha256(path)) as scratch:
-                shutil.copyfile(path, scratch)
+        if source.path:
+            for _, path in self.files(source, source.patterns):
+                self._admit(partial(shutil.copyfile, path))
 
     def legal_files(self, source: Source) -> dict[str, str]:
         """The licences and notices that a wheel carries, by name."""
@@ -117,15 +122,18 @@ class Store:
                 names = _matching(source, names, source.patterns)
             pins = locked.setdefault(source.place, {})
             for name in names:
-                pins[name] = pins.get(name) or known.get(name) or self._first_sight(source, name)
+                pin = pins.get(name) or known.get(name)
+                pins[name] = pin or self._admit(partial(download, source, name, None))
         return locked
 
-    def _first_sight(self, source: Source, name: str) -> str:
+    def _admit(self, write: Callable[[Path], object], pin: str | None = None) -> str:
+        """Cache what `write` writes under its hash, unless that is not the pin. Return the hash."""
         with tempfile.TemporaryDirectory(dir=_owners_folder(self._cache)) as folder:
-            download(source, name, None, scratch := Path(folder, "download"))
+            write(scratch := Path(folder, "file"))
             sha256 = file_sha256(scratch)
-            scratch.chmod(0o600)
-            scratch.replace(self._cache / sha256)
+            if pin in (None, sha256):
+                scratch.chmod(0o600)
+                scratch.replace(self._cache / sha256)
         return sha256
 
     def _local(self, source: Source) -> dict[str, Path]:
@@ -161,12 +169,7 @@ class Store:
         """An archive may lack or alter a file, as .gitattributes tells it to. Such a file comes singly."""
 
         def keep(name: str, file: IO[bytes]) -> None:
-            with tempfile.TemporaryDirectory(dir=_owners_folder(self._cache)) as folder:
-                with (scratch := Path(folder, "member")).open("wb") as copy:
-                    shutil.copyfileobj(file, copy)
-                if file_sha256(scratch) == pins[name]:
-                    scratch.chmod(0o600)
-                    scratch.replace(self._cache / pins[name])
+            self._admit(partial(_copy, file), pins[name])
 
         uncached = [name for name, sha256 in pins.items() if not (self._cache / sha256).exists()]
         get_together(place, [name for name in uncached if pins[name] not in self._mirrored], keep)
@@ -177,18 +180,18 @@ class Store:
         path = self._cache / sha256
         if path.exists() and file_sha256(path) == sha256:
             return path
-        with owner_only(path) as scratch:
-            if sha256 in self._mirrored:
-                shutil.copyfile(self._mirrored[sha256], scratch)
-            elif source.path:
-                raise DokimaError(f"Source {source.name}: pass --mirror with a folder that holds {name}.")
-            else:
-                download(source, name, sha256, scratch)
-            if (got := file_sha256(scratch)) != sha256:
-                raise DokimaError(
-                    f"Source {source.name}: {name} has SHA-256 {got}, but the pin is {sha256}.\n"
-                    "The file has changed or the pin is wrong. Nothing was cached."
-                )
+        write: Callable[[Path], object]
+        if sha256 in self._mirrored:
+            write = partial(shutil.copyfile, self._mirrored[sha256])
+        elif source.path:
+            raise DokimaError(f"Source {source.name}: pass --mirror with a folder that holds {name}.")
+        else:
+            write = partial(download, source, name, sha256)
+        if (got := self._admit(write, sha256)) != sha256:
+            raise DokimaError(
+                f"Source {source.name}: {name} has SHA-256 {got}, but the pin is {sha256}.\n"
+                "The file has changed or the pin is wrong. Nothing was cached."
+            )
         return path
 
     def _members(self, source: Source, wheel: Path, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
@@ -199,8 +202,8 @@ class Store:
                     raise DokimaError(f"Source {source.name}: its files unpack past the limit of 1 GiB.")
                 path = Path(folder, "member")
                 for name in names:
-                    with archive.open(name) as member, path.open("wb") as file:
-                        shutil.copyfileobj(member, file)
+                    with archive.open(name) as member:
+                        _copy(member, path)
                     yield name, path
         except zipfile.BadZipFile as error:
             raise DokimaError(f"Source {source.name}: {source.wheel} is not a wheel ({error}).") from None

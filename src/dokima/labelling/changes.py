@@ -6,9 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.core.errors import DokimaError
-from dokima.core.rows import ATTACK, BENIGN, FAMILY_LABELS
+from dokima.core.rows import ATTACK, BENIGN, FAMILY_LABELS, LABEL_NAMES
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, with_cells
 from dokima.labelling.sheet import SheetLabel
 from dokima.tables.columns import ABSENT, as_text, find_column, strings, values

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.checks.subject import LABEL_NAMES, has_both_classes
+from dokima.checks.subject import has_both_classes
 from dokima.checks.suspects import error_probabilities
-from dokima.core.rows import Row
+from dokima.core.rows import LABEL_NAMES, Row
 from dokima.labelling.opinions import Opinion, neighbours_say
 from dokima.measure.probe import features
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.core.errors import DokimaError
-from dokima.core.rows import Row
+from dokima.core.rows import LABEL_NAMES, Row
 from dokima.group.columns import one_table, with_id_scopes
+from dokima.tables.chats import label_of_messages
 from dokima.tables.columns import ABSENT, find_column, holds_json, strings, table_of, values
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import REVIEW_STATUS, UNREVIEWED, label_column
@@ -72,7 +72,7 @@ def _marked(part: Part, column: str, options: ReadOptions) -> Part:
         table = with_cells(table, column, _labels_of_messages(part, options))
     mapped = set(map(keyword, options.labels))
     typed = strings(table, column).to_pylist()
-    blanks = {cell for cell in set(typed) if _is_blank(cell) and keyword(cell) not in mapped}
+    blanks = {cell for cell in set(typed) if is_blank_label(cell) and keyword(cell) not in mapped}
     if any(map(str.strip, blanks)):
         pairs = zip(typed, values(table, column, ABSENT), strict=True)
         table = with_cells(table, column, [None if cell in blanks else value for cell, value in pairs])
@@ -81,18 +81,15 @@ def _marked(part: Part, column: str, options: ReadOptions) -> Part:
     return part._replace(table=with_cells(table, REVIEW_STATUS, statuses))
 
 
-def _is_blank(label: str) -> bool:
+def is_blank_label(label: str) -> bool:
     return is_missing(label) and keyword(label) != "none"  # which may well mean "no attack"
 
 
 def _labels_of_messages(part: Part, options: ReadOptions) -> list[str | None]:
     if not has_chats([part], options):
         return [None] * len(part.table)
-    found = (
-        [] if isinstance(chat, str) else [turn.label for turn in chat if turn.label is not None]
-        for chat in read_contents(part, options)
-    )
-    return [LABEL_NAMES[max(labels)] if labels else None for labels in found]
+    labels = map(label_of_messages, read_contents(part, options))
+    return [None if label is None else LABEL_NAMES[label] for label in labels]
 
 
 def _statuses(part: Part) -> list[str]:

@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.core.errors import DokimaError
 from dokima.core.hashing import digest
 from dokima.core.progress import log
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
 from dokima.detect.verdict import Verdict
 from dokima.labelling.ranking import Candidate
-from dokima.labelling.records import Records
+from dokima.labelling.records import Records, is_blank_label
 from dokima.tables.columns import find_column, strings
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import label_of
@@ -105,7 +104,7 @@ def read_answers(sheet: Data, records: Records, spellings: Mapping[str, int]) ->
     lines = zip(*(_cells(part, name) for name in ("id", "key", "label")), strict=True)
     for number, (name, key, typed) in enumerate(lines, 1):
         label = spellings.get(keyword(typed), label_of(typed))
-        if label is None and is_missing(typed) and keyword(typed) != "none":
+        if label is None and is_blank_label(typed):
             continue
         try:
             if label is None:

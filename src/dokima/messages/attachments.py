@@ -14,9 +14,15 @@ _DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04")
 _MOST_BAD_BYTES = 0.05  # an accent in another encoding; compressed bytes have ten times as many
 
 
+def marked_encoding(data: bytes) -> str:
+    """The encoding that a byte order mark names, or else UTF-8."""
+    # Given four bytes it would guess from NULs, and one planted NUL would turn a whole text into nonsense.
+    return json.detect_encoding(data[:3].ljust(3))
+
+
 def text_of_bytes(data: bytes, media_type: str) -> str:
     """Empty if it is not text. A file that is said to be text is read whatever bad bytes it has."""
-    encoding = json.detect_encoding(data[:3].ljust(3))  # by the byte order mark alone
+    encoding = marked_encoding(data)
     if _TEXT_TYPE.search(media_type):
         return data.decode(encoding, "replace")
     if _MEDIA_TYPE.match(media_type) or data.startswith(_DOCUMENT_STARTS):

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dokima.checks.subject import LABEL_NAMES
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
 from dokima.measure.metrics import auroc, roc_curve
 
 Plot = dict[str, Any]

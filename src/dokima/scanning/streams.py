@@ -18,6 +18,7 @@ from dokima.core.rows import Channel
 from dokima.detect.chats import check_lengths
 from dokima.detect.detector import check_text
 from dokima.documents.files import MAX_DOCUMENT_BYTES, document_text, is_document
+from dokima.messages.attachments import marked_encoding
 from dokima.messages.chats import chat_pieces
 from dokima.messages.pieces import Piece
 from dokima.messages.tools import tool_pieces
@@ -53,12 +54,6 @@ def open_input(path: Path) -> BinaryIO:
     return open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else path.open("rb")
 
 
-def _encoding(start: bytes) -> str:
-    # Given three bytes it goes by the byte order mark alone. Given four it would guess from NULs, and one
-    # planted NUL would turn a whole text into nonsense.
-    return json.detect_encoding(start[:3].ljust(3))
-
-
 def read_text(path: Path) -> str:
     with open_input(path) as file:
         data = file.read(_MAX_FILE_BYTES + 1)
@@ -67,7 +62,7 @@ def read_text(path: Path) -> str:
     if len(data) > _MAX_FILE_BYTES:
         raise DokimaError(_TOO_LONG)
     try:
-        return check_text(data.decode(_encoding(data)))
+        return check_text(data.decode(marked_encoding(data)))
     except UnicodeDecodeError:
         raise DokimaError(_NOT_UTF8) from None
 
@@ -112,7 +107,7 @@ def line_batches(path: Path, where: str, channel: Channel) -> Iterator[list[Scan
 
 
 def _lines(file: io.BufferedReader) -> Iterator[list[str]]:
-    characters = codecs.getincrementaldecoder(_encoding(file.peek(3)))("surrogateescape")
+    characters = codecs.getincrementaldecoder(marked_encoding(file.peek(3)))("surrogateescape")
     decoder = io.IncrementalNewlineDecoder(characters, translate=True)
     begun = io.StringIO()
     while chunk := file.read1(_BATCH_BYTES):

@@ -87,6 +87,12 @@ def whole_text(chat: Chat | str) -> str:
     return chat if isinstance(chat, str) else "\n\n".join(turn.text for turn in chat)
 
 
+def label_of_messages(chat: Chat | str) -> int | None:
+    """An attack if any message is labelled one. None if no message has a label."""
+    turns = () if isinstance(chat, str) else chat
+    return max((turn.label for turn in turns if turn.label is not None), default=None)
+
+
 def _looks_like_chat(cell: object) -> bool:
     return isinstance(cell, list) or bool(_LIST_OF_OBJECTS.match(as_text(cell)))
 

@@ -8,11 +8,11 @@ from functools import lru_cache
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.rows import ATTACK, BENIGN
+from dokima.core.rows import LABEL_NAMES
 from dokima.tables.columns import require_column, strings
 from dokima.tables.names import SPELLINGS, candidates, keyword, meanings, name_key, words_of
 
-_CLASSES = {"attack": ATTACK, "benign": BENIGN}
+_CLASSES = {name: label for label, name in LABEL_NAMES.items()}
 _ANY_OTHER = "*"
 REVIEW_STATUS, UNREVIEWED = "review_status", "unreviewed"
 """The column, and the value in it, by which `relabel` marks a row that nobody has labelled."""

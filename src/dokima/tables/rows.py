@@ -8,7 +8,7 @@ from typing import Any, get_args
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import BENIGN, SPLITS, Origin, Row
-from dokima.tables.chats import Chat, chat_cells, read_chats, whole_text
+from dokima.tables.chats import Chat, chat_cells, label_of_messages, read_chats, whole_text
 from dokima.tables.columns import find_column
 from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Data, Part, read_parts
@@ -159,16 +159,13 @@ def known_splits(parts: Sequence[Part]) -> list[str | None]:
     return [own or split_of(part.split or "") for part in parts for own in cells(part, "split", split_of)]
 
 
-def _message_labels(content: Chat | str) -> set[int]:
-    return set() if isinstance(content, str) else {turn.label for turn in content if turn.label is not None}
-
-
 def _columns(
     part: Part, contents: Sequence[Chat | str], options: ReadOptions, unlabelled: int | None
 ) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {"text": [each if isinstance(each, str) else "" for each in contents]}
-    if all(map(_message_labels, contents)) and not has_labels(part, options):
-        columns["label"] = [max(_message_labels(content)) for content in contents]
+    by_messages = list(map(label_of_messages, contents))
+    if None not in by_messages and not has_labels(part, options):
+        columns["label"] = by_messages
     elif unlabelled is not None and not has_labels(part, options):
         log.info(
             "%s has no labels, so its rows are read as %s", part.name, "attacks" if unlabelled else "benign"
