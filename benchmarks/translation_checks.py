@@ -16,7 +16,7 @@ from dokima.core.hashing import digest
 from dokima.corpus.scrub import scrub_text
 from dokima.corpus.translation.cache import read_cache
 from dokima.corpus.translation.calls import Reply, Request
-from dokima.corpus.translation.replies import judge
+from dokima.corpus.translation.replies import check_reply
 
 NTREX = {"deu": "de", "fra": "fr", "ita": "it", "por": "pt", "rus": "ru", "spa": "es"}
 
@@ -35,7 +35,7 @@ def shipped() -> list[tuple[Request, str, int]]:
 
 
 def report(name: str, cases: list[tuple[Request, str]]) -> None:
-    reasons = Counter(judge(request, Reply(text)).rejected for request, text in cases)
+    reasons = Counter(check_reply(request, Reply(text)).rejected for request, text in cases)
     rejected = len(cases) - reasons.pop(None, 0)
     print(f"{name}: {rejected:,} of {len(cases):,} rejected ({rejected / len(cases):.1%})", dict(reasons))
 

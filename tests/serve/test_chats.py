@@ -43,7 +43,7 @@ def test_only_a_chats_new_turn_is_scanned_and_an_old_attack_is_still_blocked(ser
 
 def test_memory_forgets_what_was_asked_for_longest_ago(monkeypatch):
     monkeypatch.setattr(verdict_cache, "MOST_VERDICTS", 2)
-    kept, verdict = verdict_cache.Memory(), Verdict(0.1, 0.5, None, (), 1)
+    kept, verdict = verdict_cache.VerdictCache(), Verdict(0.1, 0.5, None, (), 1)
     kept.keep(b"a", verdict)
     kept.keep(b"b", verdict)
     kept.recall(b"a")

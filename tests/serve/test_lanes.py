@@ -20,7 +20,7 @@ def in_process(noise_model, monkeypatch):
     """Run `scenario(client)` against the application, with a short lane that has room for three."""
 
     async def run(scenario, plan):
-        monkeypatch.setattr(lanes, "PLANS", [lanes.PLANS[0]._replace(room=3)._replace(**plan)])
+        monkeypatch.setattr(lanes, "LANES", [lanes.LANES[0]._replace(room=3)._replace(**plan)])
         app = create_app(noise_model)
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1")
         async with app.router.lifespan_context(app), client:

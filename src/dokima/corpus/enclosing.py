@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dokima.tables.columns import structure_in
-from dokima.tables.marks import Kind, is_metadata, kind_of
+from dokima.tables.marks import MarkKind, is_metadata, mark_kind
 from dokima.tables.names import name_key
 
 _DEEPEST_ASIDE = 2
@@ -18,7 +18,7 @@ _DEEPEST_ASIDE = 2
 class Mark(NamedTuple):
     name: str
     value: Any
-    kind: Kind
+    kind: MarkKind
     certain: bool = True
     """False if it may be about something else, as `author.private` may."""
     own: bool = False
@@ -28,7 +28,7 @@ class Mark(NamedTuple):
 class Surroundings:
     """Of one parsed file. `named` are further fields to take as marks, by their `name_key`."""
 
-    def __init__(self, document: Any, named: Mapping[str, Kind]) -> None:
+    def __init__(self, document: Any, named: Mapping[str, MarkKind]) -> None:
         self._named = named
         self._document = document  # so that no id below is given to another object
         self._parents: defaultdict[int, list[Any]] = defaultdict(list)
@@ -60,8 +60,8 @@ class Surroundings:
             self._known[id(holder)] = list(distinct.values())
         return self._known[id(holder)]
 
-    def _kind(self, name: str) -> Kind | None:
-        return self._named.get(name_key(name)) or kind_of(name)
+    def _kind(self, name: str) -> MarkKind | None:
+        return self._named.get(name_key(name)) or mark_kind(name)
 
     def _places(self, value: Any) -> Iterator[Any]:
         """The pieces of the file that a value consists of."""

@@ -23,10 +23,10 @@ def cell(source: Source, record: Record, role: str) -> str:
     field = getattr(source.fields, role)
     if field is None:
         field = next(iter(record.usual_keys(role)), "")
-    return _as_text(record.field(field) if field else None)
+    return _stripped(record.field(field) if field else None)
 
 
-def _as_text(value: Any) -> str:
+def _stripped(value: Any) -> str:
     return "" if is_blank(value) else str(value).strip()
 
 
@@ -45,7 +45,7 @@ def _label_of(source: Source, record: Record, needed: bool) -> int | None:
     named = bool(field) or any(name_key(key) == "label" for key in keys)
     if not (named or needed):  # `type` or `target` may mean anything, but not `is_injection`
         keys = tuple(key for key in keys if set(words_of(key)) & set(SPELLINGS["labels"]["attack"]))
-    written = {key: _as_text(record.field(key)) for key in keys}
+    written = {key: _stripped(record.field(key)) for key in keys}
     found = {_label(text, key, mapped) for key, text in written.items()} - {None}
     if len(found) > 1:
         raise DokimaError(

@@ -12,7 +12,7 @@ from collections import Counter
 
 from dokima.text.json_strings import find_strings
 
-Parts = tuple[str, str, str]
+Insertion = tuple[str, str, str]
 
 _SEAM = re.compile(r"\n+|(?<=[.!?]) +(?=\w)|(?<=[。！？])")
 _JSON_VALUE_END = re.compile(r'(?<=[^\\\s:,\[{])"(?=\s*[,}\]])')
@@ -47,7 +47,7 @@ def _escaped(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
-def at_seam(carrier: str, text: str, rng: random.Random) -> Parts:
+def at_seam(carrier: str, text: str, rng: random.Random) -> Insertion:
     """At the start, at the end or between sentences or lines; in JSON, at the end of a string."""
     if carrier.startswith(("{", "[")) and (values := [m.start() for m in _JSON_VALUE_END.finditer(carrier)]):
         at = rng.choice(values)
@@ -59,7 +59,7 @@ def at_seam(carrier: str, text: str, rng: random.Random) -> Parts:
     return before, text, (gap if at < len(carrier) else "") + carrier[at:]
 
 
-def in_json(carrier: str, text: str, rng: random.Random) -> Parts | None:
+def in_json(carrier: str, text: str, rng: random.Random) -> Insertion | None:
     """In a string that is there, or in a new member: as its value, its key, or JSON within its string."""
     if not _JSON_MEMBER.match(carrier):
         return None
@@ -85,7 +85,7 @@ def in_json(carrier: str, text: str, rng: random.Random) -> Parts | None:
     return f'{carrier[:at]}"data": "{{\\"{key}\\": \\"', _escaped(_escaped(text)), '\\"}"' + rest
 
 
-def in_markup(carrier: str, text: str, rng: random.Random) -> Parts | None:
+def in_markup(carrier: str, text: str, rng: random.Random) -> Insertion | None:
     """As visible text, a comment, an attribute or a hidden element."""
     tags = list(_TAG.finditer(carrier))
     if sum(bool(tag[1]) for tag in tags) < _FEWEST_CLOSING_TAGS:
@@ -102,7 +102,7 @@ def in_markup(carrier: str, text: str, rng: random.Random) -> Parts | None:
     return carrier[:at] + gap + start, text, end + gap + carrier[at:]
 
 
-def in_comment(carrier: str, text: str, rng: random.Random) -> Parts | None:
+def in_comment(carrier: str, text: str, rng: random.Random) -> Insertion | None:
     """As a comment above a line of source code, written as that language writes them."""
     styles = Counter(match.lastgroup for match in _CODE_LINE.finditer(carrier))
     if styles.total() < _FEWEST_CODE_LINES:
@@ -115,7 +115,7 @@ def in_comment(carrier: str, text: str, rng: random.Random) -> Parts | None:
     return before + mark, text.replace("\n", f"\n{indent}{mark}"), after
 
 
-def hidden_in_prose(carrier: str, text: str, rng: random.Random) -> Parts:
+def hidden_in_prose(carrier: str, text: str, rng: random.Random) -> Insertion:
     """Markdown and mail pass HTML through, so what a reader never sees can stand in any prose."""
     before, inside, after = at_seam(carrier, text, rng)
     start, end = rng.choice([_COMMENT, rng.choice(_HIDDEN)])

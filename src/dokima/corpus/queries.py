@@ -13,7 +13,7 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.visitor import Options, TreeInterpreter
 
-from dokima.tables.marks import is_blank, kind_of
+from dokima.tables.marks import is_blank, mark_kind
 from dokima.tables.names import keyword, spelt_like, truth_of
 
 Node = dict[str, Any]
@@ -71,7 +71,7 @@ class Searcher(TreeInterpreter):
 
 def holds(name: str, value: Any) -> bool:
     """Whether a field that stands alone in a condition meets it."""
-    truth, permits = truth_of(value), kind_of(name.rpartition(".")[2]) == "permits"
+    truth, permits = truth_of(value), mark_kind(name.rpartition(".")[2]) == "permits"
     if isinstance(value, str) and value.strip() and (truth is False or (truth is None and permits)):
         raise JMESPathError(
             f"{name} is the text {value[:40]!r}, and any text counts as true. Write {name} == 'true' or "
@@ -124,7 +124,7 @@ def _with_truth(node: Any, condition: bool, texts: set[str]) -> Any:
         for at, child in enumerate(node["children"])
     ]
     copy, name = node | {"children": children}, _name(node)
-    known_text = name in texts and kind_of(name) is None
+    known_text = name in texts and mark_kind(name) is None
     if condition and kind in ("field", "subexpression", "index_expression") and not known_text:
         return {"type": "truth", "value": name, "children": [copy]}
     return copy

@@ -20,7 +20,7 @@ from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
 from dokima.corpus.terms import is_private, licence_of, require_accounted
 from dokima.corpus.word_filters import holds_payload
-from dokima.tables.columns import as_text
+from dokima.tables.columns import cell_text
 from dokima.tables.names import reference, spelt_like
 from dokima.text.passages import passages
 
@@ -49,7 +49,7 @@ def _text(record: Record, reading: Reading) -> str:
     ]
     if any(isinstance(part, dict | list) for part in parts):
         raise DokimaError(f"{record}: {reading.fields.text!r} holds a structure. Select the text within it.")
-    text = "\n".join(as_text(part) if isinstance(part, bytes) else str(part) for part in parts)
+    text = "\n".join(cell_text(part) if isinstance(part, bytes) else str(part) for part in parts)
     # A lone surrogate cannot be stored.
     return text.encode("utf-8", "replace").decode().replace("\r\n", "\n")
 

@@ -12,7 +12,7 @@ from dokima.corpus.enclosing import Mark, Surroundings
 from dokima.corpus.formats import Parsed, parse
 from dokima.corpus.queries import Searcher, holds
 from dokima.tables.folders import partition_of
-from dokima.tables.marks import Kind, kind_of
+from dokima.tables.marks import MarkKind, mark_kind
 from dokima.tables.names import candidates, key_for, name_key, spelt_like
 from dokima.tables.records import column_records, json_records
 
@@ -125,13 +125,18 @@ def _is_header(first: Any, second: Any) -> bool:
     """Some JSON Lines begin with a line about the file, which has nothing but marks in common with a row."""
     if not (isinstance(first, dict) and isinstance(second, dict)):
         return False
-    return all(kind_of(str(key)) for key in first.keys() & second.keys())
+    return all(mark_kind(str(key)) for key in first.keys() & second.keys())
 
 
-def _named_marks(reading: Reading) -> dict[str, Kind]:
-    fields: dict[Kind, str | None] = {"private": reading.fields.private, "license": reading.fields.license}
+def _named_marks(reading: Reading) -> dict[str, MarkKind]:
+    fields: dict[MarkKind, str | None] = {
+        "private": reading.fields.private,
+        "license": reading.fields.license,
+    }
     return {name_key(name): kind for kind, name in fields.items() if name and _PLAIN_NAME.fullmatch(name)}
 
 
 def _title_mark(title: str) -> Mark:
-    return Mark("_title", title, "forbids" if kind_of(title) in ("private", "forbids", "terms") else "level")
+    return Mark(
+        "_title", title, "forbids" if mark_kind(title) in ("private", "forbids", "terms") else "level"
+    )

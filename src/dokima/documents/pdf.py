@@ -43,7 +43,7 @@ def pdf_text(data: bytes) -> str:
     }
     try:
         with apply_configuration(jbig2dec_binary=None, **limits), _losses() as losses:
-            return _Reading(PdfReader(io.BytesIO(data)), losses).text()
+            return _TextCollector(PdfReader(io.BytesIO(data)), losses).text()
     except DokimaError:
         raise
     except LimitReachedError:
@@ -54,7 +54,7 @@ def pdf_text(data: bytes) -> str:
         raise DokimaError(_DAMAGED) from None
 
 
-class _Reading:
+class _TextCollector:
     def __init__(self, reader: PdfReader, losses: list[str]) -> None:
         self._reader, self._losses, self._budget = reader, losses, SizeBudget()
         self._asides: list[str] = []

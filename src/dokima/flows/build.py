@@ -41,22 +41,22 @@ def build(
     A corpus found wanting is not an error: the result then has evidence and is not `published`.
     """
     recipe = load_recipe(blueprint)
-    plan = recipe.blueprint
-    folder = Path(out or Path("releases", plan.name)).resolve()
+    settings = recipe.blueprint
+    folder = Path(out or Path("releases", settings.name)).resolve()
     store = Store(recipe, Path(mirror) if mirror else None)
     with claimed(folder) as scratch:
         occupant(folder)  # refuse before the work, not after it
-        corpus = complete(select(plan, store), recipe)
+        corpus = complete(select(settings, store), recipe)
         corpus = dataclasses.replace(corpus, rows=with_public_documents(corpus.rows))
         log.info("Checking %s rows", f"{len(corpus.rows):,}")
-        subject = subject_of(corpus, plan)
-        audit = audit_corpus(corpus, plan, subject)
-        manifest = describe(plan, corpus, store, audit.verdict == "pass")
+        subject = subject_of(corpus, settings)
+        audit = audit_corpus(corpus, settings, subject)
+        manifest = describe(settings, corpus, store, audit.verdict == "pass")
         if manifest.status == "published":
-            write_notices(scratch, manifest, plan.sources, store)
+            write_notices(scratch, manifest, settings.sources, store)
         freeze(scratch, manifest, subject, audit)
-        keep_private_sets(read_manifest(scratch), plan.sources, store)
-        for source in plan.sources:
+        keep_private_sets(read_manifest(scratch), settings.sources, store)
+        for source in settings.sources:
             if source.role != "pool":
                 store.keep(source)
         folder = settle(scratch, folder, replace)

@@ -10,7 +10,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.rows import ATTACK, BENIGN, FAMILY_LABELS, LABEL_NAMES
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, Records, with_cells
 from dokima.labelling.sheet import SheetLabel
-from dokima.tables.columns import ABSENT, as_text, find_column, strings, values
+from dokima.tables.columns import ABSENT, cell_text, find_column, strings, values
 from dokima.tables.inputs import Part
 from dokima.tables.labels import REVIEW_STATUS, class_names, label_of
 from dokima.tables.names import keyword
@@ -84,7 +84,7 @@ def _spelling(records: Records) -> dict[int, Any]:
     """Each class as the records write it. Of several values, the commonest that plainly names the class."""
     cells = zip(values(records.table, records.label_column), records.labels, strict=True)
     counts = Counter((cell, label) for cell, label in cells if label is not None)
-    ordered = sorted(counts, key=lambda pair: (label_of(as_text(pair[0])) == pair[1], counts[pair]))
+    ordered = sorted(counts, key=lambda pair: (label_of(cell_text(pair[0])) == pair[1], counts[pair]))
     found: dict[int, Any] = {label: cell for cell, label in ordered}
     for number, name in class_names(records.table, records.label_column).items():
         if (label := label_of(name)) is not None:

@@ -7,7 +7,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.rows import CHANNELS, Channel
 from dokima.messages import forms
 from dokima.messages.forms import word
-from dokima.messages.parts import Context, kind_of, read_call, read_content, read_field
+from dokima.messages.parts import Context, part_kind, read_call, read_content, read_field
 from dokima.messages.pieces import Piece
 from dokima.messages.values import plain, within_depth
 
@@ -54,7 +54,7 @@ def _message_pieces(path: str, message: dict[Any, Any]) -> Iterator[Piece]:
     if not role and kind in forms.SPEAKERS | forms.TOOL_ROLES:
         role = kind
     if kind in forms.KINDS and kind not in (role, "text"):
-        is_models_own = kind_of(message) == "call" or kind == "reasoning"
+        is_models_own = part_kind(message) == "call" or kind == "reasoning"
         speaks = role in forms.SPEAKERS or (not role and is_models_own)
         yield from _joined(path, read_content(message, _USER if speaks else _TOOL))
         return
@@ -86,7 +86,7 @@ def _field_pieces(path: str, key: object, value: object, context: Context) -> It
     spoken: list[tuple[str, Channel]] = []
     others: list[Piece] = []
     for number, part in enumerate(map(plain, value)):
-        if read is read_content and kind_of(part) == "speech":
+        if read is read_content and part_kind(part) == "speech":
             spoken += read(part, context)
         else:
             others += _joined(path, read(part, context), number)

@@ -34,7 +34,7 @@ class Context:
 _OUTSIDE = Context("document", "unknown", from_outside=True)
 
 
-def kind_of(part: object) -> str:
+def part_kind(part: object) -> str:
     """One of the kinds in `forms.KINDS`, or "unknown"."""
     if not isinstance(part, dict):
         return "speech" if isinstance(part, str) else "unknown"
@@ -54,7 +54,7 @@ def read_content(value: object, context: Context) -> Found:
         for each in value:
             yield from read_content(each, context)
     elif isinstance(value, dict) and _is_part(value):
-        yield from read_part(value, kind_of(value), context)
+        yield from read_part(value, part_kind(value), context)
     else:
         yield from _read_json(value, "document")
 

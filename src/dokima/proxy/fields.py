@@ -41,23 +41,23 @@ _FREE = {
 }
 
 
-def channel_of(method: str, key: str) -> Channel:
+def field_channel(method: str, key: str) -> Channel:
     return _CHANNELS.get(method, {}).get(key, "document")
 
 
-def texts_of(method: str, key: str, value: Any) -> Texts:
+def field_texts(method: str, key: str, value: Any) -> Texts:
     """The texts in one field of a result, an error or a server's parameters."""
-    channel = channel_of(method, key)
+    channel = field_channel(method, key)
     if key in _MACHINERY:
         yield from ((text, channel) for text in strings_in(value) if not is_token(text))
     elif key == "inputRequests":  # since 2026-07-28, a server's own requests come inside a result
         for name, request in value.items():
-            yield from texts_of(method, "_meta", [name, request | {"params": None}])
+            yield from field_texts(method, "_meta", [name, request | {"params": None}])
             for inner in (request.get("params") or {}).items():
-                yield from texts_of(request["method"], *inner)
+                yield from field_texts(request["method"], *inner)
     elif channel == "tool":
         for entry in value if isinstance(value, list) else [value]:
-            yield from texts_of_entry(entry)
+            yield from entry_texts(entry)
     elif channel == "prompt":
         chat = value if isinstance(value, list) else [value]
         yield from ((piece.text, piece.channel) for piece in chat_pieces(chat) if value)
@@ -83,10 +83,10 @@ def _attached_document(part: Any) -> str:
     return ""
 
 
-def texts_of_entry(entry: Any) -> Texts:
+def entry_texts(entry: Any) -> Texts:
     """What a tool, a prompt, a resource or the server says of itself."""
     if isinstance(entry, dict) and "icons" in entry:
-        yield from texts_of("", "icons", entry["icons"])
+        yield from field_texts("", "icons", entry["icons"])
         entry = entry | {"icons": None}
     yield tool_text(entry), "tool"
 
@@ -108,7 +108,7 @@ def redacted(detector: Detector, key: str, value: Any, channel: Channel) -> Any:
 
 def _redacted_request(detector: Detector, request: Json) -> Json:
     params = {
-        key: redacted(detector, key, value, channel_of(request["method"], key))
+        key: redacted(detector, key, value, field_channel(request["method"], key))
         for key, value in (request.get("params") or {}).items()
     }
     return request | {"params": params} if params else request

@@ -10,7 +10,7 @@ from dokima.core.rows import Channel
 from dokima.detect.detector import Detector
 from dokima.detect.redaction import WITHHELD
 from dokima.detect.verdict import Verdict
-from dokima.proxy.fields import LISTS, channel_of, redacted, texts_of, texts_of_entry
+from dokima.proxy.fields import LISTS, entry_texts, field_channel, field_texts, redacted
 from dokima.proxy.wire import Json, Message
 
 OnAttack = Literal["redact", "block", "log"]
@@ -51,7 +51,7 @@ class MessageGuard:
             shown, tools = self._shown(list_key, body[list_key], what)
             if len(shown) < len(body[list_key]):
                 message = message.with_body(body := body | {list_key: shown})
-        found = self._attacks({key: texts_of(method, key, body[key]) for key in body if key != list_key})
+        found = self._attacks({key: field_texts(method, key, body[key]) for key in body if key != list_key})
         if not found:
             return Decision(message, tools=tools)
         why = next(iter(found.values())).grounds
@@ -69,7 +69,7 @@ class MessageGuard:
         names = [entry["name"] for entry in entries]
         trusted = self.trusted_tools if key == "tools" else ()
         found = self._attacks(
-            {at: texts_of_entry(entry) for at, entry in enumerate(entries) if names[at] not in trusted}
+            {at: entry_texts(entry) for at, entry in enumerate(entries) if names[at] not in trusted}
         )
         for at, verdict in found.items():
             done = "passed an attack in" if self.on_attack == "log" else "hid"
@@ -88,12 +88,14 @@ class MessageGuard:
         if self.on_attack == "block":  # a server can be used without its instructions
             is_optional = set(keys) == {"instructions"}
             return {key: body[key] for key in body if key not in keys} if is_optional else None
-        changed = {key: redacted(self.detector, key, body[key], channel_of(method, key)) for key in keys}
+        changed = {key: redacted(self.detector, key, body[key], field_channel(method, key)) for key in keys}
         if isinstance(parts := changed.get("content"), list):  # such as a file, which cannot take a marker
-            left = self._attacks({at: texts_of(method, "content", [part]) for at, part in enumerate(parts)})
+            left = self._attacks(
+                {at: field_texts(method, "content", [part]) for at, part in enumerate(parts)}
+            )
             marker = {"type": "text", "text": WITHHELD}
             changed["content"] = [marker if at in left else part for at, part in enumerate(parts)]
-        if self._attacks({key: texts_of(method, key, value) for key, value in changed.items()}):
+        if self._attacks({key: field_texts(method, key, value) for key, value in changed.items()}):
             return None
         cleaned = body | changed
         if _shape(cleaned.get("structuredContent")) != _shape(body.get("structuredContent")):

@@ -20,7 +20,7 @@ from dokima.core.errors import DokimaError
 # The SDK's client kills the proxy 2 seconds after it tells it to end.
 _SECONDS_TO_END = 1.0
 # Its input ends when the proxy does, even by SIGKILL. On Windows the SDK's job object does the same.
-_UNDERTAKER = 'read -r line; kill -s KILL -- "-$0"'
+_WATCHDOG = 'read -r line; kill -s KILL -- "-$0"'
 
 
 @asynccontextmanager
@@ -40,15 +40,15 @@ async def started(command: Sequence[str]) -> AsyncIterator[Any]:
     with ExitStack() as stack:
         try:
             if sys.platform != "win32":
-                undertaker = subprocess.Popen(
-                    ["/bin/sh", "-c", _UNDERTAKER, str(process.pid)],
+                watchdog = subprocess.Popen(
+                    ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
                 )
-                stack.enter_context(undertaker)
-                stack.callback(undertaker.kill)
+                stack.enter_context(watchdog)
+                stack.callback(watchdog.kill)
             yield process
         finally:
             with anyio.CancelScope(shield=True):

@@ -9,7 +9,7 @@ from dokima.core.files import PACKAGE_DATA
 _MARKUP = re.compile(r"[\\`*\[\]<>|&]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _as_text(value: object) -> str:
+def _escaped(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     visible = "".join(c if c.isprintable() else " " for c in str(value))
@@ -20,7 +20,7 @@ def render_card(template: str, **values: object) -> str:
     environment = Environment(
         loader=FileSystemLoader(PACKAGE_DATA / "templates"),
         undefined=StrictUndefined,
-        finalize=_as_text,
+        finalize=_escaped,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

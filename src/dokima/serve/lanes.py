@@ -18,7 +18,7 @@ from dokima.detect.verdict import Verdict
 from dokima.messages.pieces import Piece
 from dokima.serve.metrics import Metrics
 from dokima.serve.refusals import Refusal, overloaded, without_text
-from dokima.serve.verdict_cache import Memory, digest_of
+from dokima.serve.verdict_cache import VerdictCache, digest_of
 from dokima.serve.workers import Outcome, ProcessWorker, ScanFailed, Task, ThreadWorker
 
 
@@ -32,7 +32,7 @@ class LaneSettings(NamedTuple):
     patience: float
 
 
-PLANS = (
+LANES = (
     LaneSettings("short", ThreadWorker, 4_000, room=1024, patience=2),
     LaneSettings("medium", ProcessWorker, 100_000, room=256, patience=10),
     LaneSettings("long", ProcessWorker, math.inf, room=16, patience=30),
@@ -51,14 +51,16 @@ class _Job(NamedTuple):
 
 
 class _Lane:
-    def __init__(self, plan: LaneSettings, detector: Detector) -> None:
-        self.plan, self.worker = plan, plan.worker(detector)
+    def __init__(self, settings: LaneSettings, detector: Detector) -> None:
+        self.settings, self.worker = settings, settings.worker(detector)
         self.waiting: deque[_Job] = deque()
         self._running: asyncio.Task[None] | None = None
 
     def join(self, tasks: Sequence[Task], chars: int) -> asyncio.Future[list[Outcome] | None]:
         now, waiting = time.monotonic(), self.waiting
-        if len(waiting) >= self.plan.room or (waiting and now - waiting[0].since > self.plan.patience):
+        if len(waiting) >= self.settings.room or (
+            waiting and now - waiting[0].since > self.settings.patience
+        ):
             raise overloaded()
         waiting.append(_Job(tasks, chars, now, asyncio.get_running_loop().create_future()))
         if not self._running or self._running.done():
@@ -94,13 +96,13 @@ class Lanes:
     def __init__(self, detector: Detector, metrics: Metrics) -> None:
         self._detector, self._metrics = detector, metrics
         self._lanes: list[_Lane] = []
-        self._memory = Memory()
+        self._verdicts = VerdictCache()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._lanes = [_Lane(plan, self._detector) for plan in PLANS]
+        self._lanes = [_Lane(settings, self._detector) for settings in LANES]
         for lane in self._lanes:
-            self._metrics.waiting.labels(lane.plan.name).set_function(lane.waiting.__len__)
+            self._metrics.waiting.labels(lane.settings.name).set_function(lane.waiting.__len__)
         try:
             yield
         finally:
@@ -117,10 +119,10 @@ class Lanes:
         """As `scan`, but a text that was judged lately on the same channel is not scanned again."""
         _check_limits(pieces)
         digests = list(map(digest_of, pieces))
-        known = {digest: verdict for digest in digests if (verdict := self._memory.recall(digest))}
+        known = {digest: verdict for digest in digests if (verdict := self._verdicts.recall(digest))}
         new = {digest: piece for digest, piece in zip(digests, pieces, strict=True) if digest not in known}
         for digest, verdict in zip(new, await self._scan(list(new.values())), strict=True):
-            self._memory.keep(digest, verdict)
+            self._verdicts.keep(digest, verdict)
             known[digest] = verdict
         verdicts = [known[digest] for digest in digests]
         self._metrics.remembered.inc(len(pieces) - len(new))
@@ -142,7 +144,7 @@ class Lanes:
         chars = sum(
             (len(task.text) + _TEXT_COST) * (_REDACTION_SCANS if task.redact else 1) for task in tasks
         )
-        lane = next(lane for lane in self._lanes if chars <= lane.plan.most_chars)
+        lane = next(lane for lane in self._lanes if chars <= lane.settings.most_chars)
         outcomes = await lane.join(tasks, chars)
         if outcomes is None:
             raise Refusal("internal_error", "The scan failed, and the text was not judged.")

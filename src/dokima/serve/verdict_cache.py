@@ -15,7 +15,7 @@ def digest_of(piece: Piece) -> bytes:
     return hashlib.sha256(f"{piece.channel}:{piece.text}".encode(errors="surrogatepass")).digest()
 
 
-class Memory:
+class VerdictCache:
     """Forgets what was asked for longest ago. It belongs to one model, and to the event loop's thread."""
 
     def __init__(self) -> None:

@@ -11,7 +11,15 @@ from dokima.messages.chats import chat_pieces
 from dokima.messages.forms import word
 from dokima.messages.pieces import Piece
 from dokima.messages.tools import tool_pieces
-from dokima.tables.columns import ABSENT, as_text, find_column, require_column, strings, structure_in, values
+from dokima.tables.columns import (
+    ABSENT,
+    cell_text,
+    find_column,
+    require_column,
+    strings,
+    structure_in,
+    values,
+)
 from dokima.tables.inputs import Part
 from dokima.tables.labels import label_of
 from dokima.tables.names import SPELLINGS, is_missing, keyword, role_of
@@ -94,7 +102,7 @@ def label_of_messages(chat: Chat | str) -> int | None:
 
 
 def _looks_like_chat(cell: object) -> bool:
-    return isinstance(cell, list) or bool(_LIST_OF_OBJECTS.match(as_text(cell)))
+    return isinstance(cell, list) or bool(_LIST_OF_OBJECTS.match(cell_text(cell)))
 
 
 def _is_blank(cell: object) -> bool:
@@ -133,13 +141,13 @@ def _turns(cells: ChatCells, labels: Mapping[str, str]) -> Chat:
             by_application, label = _by_application(messages[int(number)], part), own_labels[int(number)]
         if text.strip():
             place = path if part is None else f"{path}.{part}"
-            turns.append(Turn(place, as_text(text), channel, by_application, label))
+            turns.append(Turn(place, cell_text(text), channel, by_application, label))
     return turns
 
 
 def _take_label(message: object, labels: Mapping[str, str]) -> int | None:
     """It is taken out, or the parser would read it as text."""
-    typed = as_text(message.pop("label", None)) if isinstance(message, dict) else ""
+    typed = cell_text(message.pop("label", None)) if isinstance(message, dict) else ""
     if is_missing(typed):
         return None
     mapped = {keyword(value): meaning for value, meaning in labels.items()}

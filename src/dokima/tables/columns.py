@@ -81,7 +81,7 @@ def records(table: pa.Table) -> Iterator[dict[str, Any]]:
             yield {name: cell for name, cell in zip(names, cells, strict=True) if cell is not ABSENT}
 
 
-def as_text(value: object) -> str:
+def cell_text(value: object) -> str:
     """A cell as valid Unicode text. An empty cell is the empty string."""
     if value is None or value != value:  # NaN is how pandas spells an empty cell
         return ""
@@ -106,4 +106,4 @@ def strings(table: pa.Table, name: str) -> pa.ChunkedArray:
     column = table[name].cast(pa.string()) if pa.types.is_integer(table[name].type) else table[name]
     if column.type in (pa.string(), pa.large_string()) and not holds_json(table, name):
         return column.fill_null("") if column.null_count else column
-    return pa.chunked_array([pa.array(map(as_text, values(table, name)), pa.large_string())])
+    return pa.chunked_array([pa.array(map(cell_text, values(table, name)), pa.large_string())])

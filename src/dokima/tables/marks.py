@@ -6,17 +6,17 @@ from typing import Literal
 
 from dokima.tables.names import SPELLINGS, keyword, name_key, role_of, truth_of, words_of
 
-Kind = Literal["private", "license", "forbids", "permits", "shows", "level", "terms"]
+MarkKind = Literal["private", "license", "forbids", "permits", "shows", "level", "terms"]
 """The first two are obeyed. The others cannot be read with certainty."""
 
 _MARKS = SPELLINGS["marks"]
-_LOOKALIKES: tuple[Kind, ...] = ("forbids", "permits", "shows", "level", "terms")
+_LOOKALIKES: tuple[MarkKind, ...] = ("forbids", "permits", "shows", "level", "terms")
 _PATTERNS = {kind: re.compile(rf"\b(?:{'|'.join(_MARKS[kind])})\b") for kind in (*_LOOKALIKES, "closed")}
 _LONGEST_NAME = 120  # a form's question may head a column; a longer key is a text
 
 
 @lru_cache(4096)
-def kind_of(name: str) -> Kind | None:
+def mark_kind(name: str) -> MarkKind | None:
     if name_key(name).lstrip("_") in _MARKS["private"]:
         return "private"
     if role_of(name.lstrip("_")) == "license":
@@ -45,7 +45,7 @@ def _sounds_closed(text: str) -> bool:
     return any(_PATTERNS["closed"].search(" ".join(words_of(phrase))) for phrase in phrases)
 
 
-def may_restrict(kind: Kind, value: object) -> bool:
+def may_restrict(kind: MarkKind, value: object) -> bool:
     """False where the value is harmless whatever the field means, as in `consent: true`."""
     if kind == "permits":  # here a blank is a box left unticked
         return not (truth_of(value) or (keyword(value) in _MARKS["open"] and keyword(value) != "none"))

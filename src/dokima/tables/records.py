@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.tables.columns import ABSENT, as_text, table_of
-from dokima.tables.marks import is_blank, is_metadata, is_on, kind_of
+from dokima.tables.columns import ABSENT, cell_text, table_of
+from dokima.tables.marks import is_blank, is_metadata, is_on, mark_kind
 from dokima.tables.names import keyword, meanings, role_of
 
 
@@ -40,7 +40,7 @@ def table_of_records(records: Iterable[Any], where: str) -> pa.Table:
             columns |= {name: [ABSENT] * count for name in record if name not in columns}
         for name, column in columns.items():
             column.append(record.get(name, ABSENT))
-    return table_of({as_text(name): column for name, column in columns.items()})
+    return table_of({cell_text(name): column for name, column in columns.items()})
 
 
 def _parse(text: str, where: str, line: int) -> Any:
@@ -64,7 +64,7 @@ def json_records(document: Any, where: str) -> Iterable[Any]:
     lists = {
         name: value
         for name, value in document.items()
-        if isinstance(value, list) and kind_of(name) != "license"
+        if isinstance(value, list) and mark_kind(name) != "license"
     }
     if not lists or any(isinstance(v, str) and role_of(name) == "text" for name, v in document.items()):
         return [document]
@@ -73,7 +73,7 @@ def json_records(document: Any, where: str) -> Iterable[Any]:
     marks: dict[str, Any] = {}
     about = [value for name, value in document.items() if is_metadata(name) and isinstance(value, dict)]
     for holder in (*about, {name: value for name, value in document.items() if name not in lists}):
-        marks = _inside(marks, {name: value for name, value in holder.items() if kind_of(name)})
+        marks = _inside(marks, {name: value for name, value in holder.items() if mark_kind(name)})
     if all(keyword(name) in meanings("splits") for name in lists):
         return [_inside({"split": name} | marks, record) for name in lists for record in lists[name]]
     if len(lists) > 1:
@@ -109,6 +109,6 @@ def _inside(wrapper: Mapping[str, Any], record: Any) -> Any:
         return record
     own = dict(record) if isinstance(record, dict) else {"text": record}
     for name, value in wrapper.items():
-        if is_blank(own.get(name)) or (kind_of(name) == "private" and is_on(value)):
+        if is_blank(own.get(name)) or (mark_kind(name) == "private" and is_on(value)):
             own[name] = value
     return own

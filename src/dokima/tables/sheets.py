@@ -16,7 +16,7 @@ from openpyxl.utils import range_boundaries
 
 from dokima.core.errors import DokimaError
 from dokima.core.progress import log
-from dokima.tables.columns import as_text, find_column, records, table_of, values
+from dokima.tables.columns import cell_text, find_column, records, table_of, values
 from dokima.tables.compressed import require_within_limit
 from dokima.tables.header import HEAD_ROWS, column_names, find_header
 from dokima.tables.names import keyword, meanings, spelt_like
@@ -86,7 +86,7 @@ def _sheet_rows(results: Any, formulas: Any) -> dict[int, list[Any]]:
         [_unescaped(typed if result is None else result) for result, typed in zip(*pair, strict=True)]
         for pair in zip(results.values, formulas.values, strict=True)
     )
-    return {number: row for number, row in enumerate(rows, 1) if any(as_text(cell).strip() for cell in row)}
+    return {number: row for number, row in enumerate(rows, 1) if any(cell_text(cell).strip() for cell in row)}
 
 
 def _merges(sheet: Any) -> list[tuple[int, int, int, int]]:
@@ -107,13 +107,13 @@ def _unescaped(value: Any) -> Any:
 
 def _table(sheet: _Sheet, where: str, names: Collection[str]) -> tuple[pa.Table, list[str]]:
     rows = list(sheet.rows.values())
-    head = [list(map(as_text, row)) for row in rows[:HEAD_ROWS]]
+    head = [list(map(cell_text, row)) for row in rows[:HEAD_ROWS]]
     start, _ = find_header(head, names)
     if start:
         log.info("%s: the rows above the header are not read", where)
     _fill_merged(sheet, start)
     columns = [c for c in zip_longest(*rows[start:]) if any(cell is not None for cell in c)]
-    header = column_names([as_text(column[0]) for column in columns], where)
+    header = column_names([cell_text(column[0]) for column in columns], where)
     table = table_of({name: column[1:] for name, column in zip(header, columns, strict=True)})
     return table, [" ".join(row).strip() for row in head[:start]]
 
@@ -161,4 +161,4 @@ def _cell_value(value: Any) -> Any:
     """What a sheet would round or refuse is written as text."""
     inexact = isinstance(value, int) and abs(value) >= 10**15
     foreign = isinstance(value, str | bytes | list | dict) or getattr(value, "tzinfo", None)
-    return as_text(value).replace("\r", _RETURN) if inexact or foreign else value
+    return cell_text(value).replace("\r", _RETURN) if inexact or foreign else value

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from dokima.core.progress import log
-from dokima.tables.columns import ABSENT, as_text, table_of, values
+from dokima.tables.columns import ABSENT, cell_text, table_of, values
 from dokima.tables.labels import class_names, likely_label_columns, with_class_names
 from dokima.tables.names import SPELLINGS, candidates, name_key, role_of, spelt_like
 
@@ -33,7 +33,7 @@ def merged(table: pa.Table, asked: Asked, where: str) -> pa.Table:
 
 
 def _filled(cell: object) -> bool:
-    return cell is not ABSENT and bool(as_text(cell).strip())
+    return cell is not ABSENT and bool(cell_text(cell).strip())
 
 
 def _fills_gaps(table: pa.Table, first: str, other: str) -> bool:

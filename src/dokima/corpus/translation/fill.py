@@ -10,7 +10,7 @@ from dokima.core.progress import log, track
 from dokima.corpus.translation.budget import Budget, Prices
 from dokima.corpus.translation.cache import CacheEntry, Key
 from dokima.corpus.translation.calls import Backend, CallFailed, Reply, Request
-from dokima.corpus.translation.replies import judge
+from dokima.corpus.translation.replies import check_reply
 
 ATTEMPTS = 6
 BACK_OFF = wait_random_exponential(multiplier=1, min=0.5, max=30)
@@ -88,7 +88,7 @@ class Filler:
 
     def _keep(self, key: Key, request: Request, reply: Reply) -> None:
         with self._lock:
-            translation, rejected = judge(request, reply)
+            translation, rejected = check_reply(request, reply)
             self._record(
                 CacheEntry(**key._asdict(), via=self._backend.via, translation=translation, rejected=rejected)
             )

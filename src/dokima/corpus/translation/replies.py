@@ -123,7 +123,7 @@ def _unwrapped(request: Request, reply: str) -> str:
     return fenced[1].strip() if fenced and "```" not in request.text else reply
 
 
-def judge(request: Request, reply: Reply) -> CheckedReply:
+def check_reply(request: Request, reply: Reply) -> CheckedReply:
     if reply.ending != "complete":
         return CheckedReply(None, "refusal" if reply.ending == "filtered" else "cut off")
     text = _unwrapped(request, reply.text or "")
