@@ -165,8 +165,8 @@ class Blueprint(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for fault in (*self._family_faults(), *self._source_faults()):
-            raise ValueError(fault)
+        if faults := [*self._family_faults(), *self._source_faults()]:
+            raise ValueError(faults[0])
         return self
 
     def _selectors(self) -> list[Selector]:

@@ -42,12 +42,16 @@ def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str
         copies[row.channel, same(row.text)].append(row)
     kept = []
     for alike in copies.values():
-        if len(alike) > 1:
-            alike.sort(key=lambda row: (row.seed is not None, row.source, row.id, repr(row)))
-            agreed = len({row.label for row in alike if row.seed is None} or {r.label for r in alike}) == 1
-            tally.drop(alike[agreed:], bool, "duplicate" if agreed else "both labels")
-            del alike[agreed:]
-        kept += alike
+        if len(alike) == 1:
+            kept += alike
+            continue
+        originals_first = sorted(alike, key=lambda row: (row.seed is not None, row.source, row.id, repr(row)))
+        originals = [row for row in alike if row.seed is None]
+        if len({row.label for row in originals or alike}) == 1:
+            kept.append(originals_first[0])
+            tally.count_dropped(originals_first[1:], "duplicate")
+        else:
+            tally.count_dropped(originals_first, "both labels")
     return kept
 
 

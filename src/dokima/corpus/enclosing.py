@@ -44,10 +44,8 @@ class Surroundings:
 
     def marks(self, items: Sequence[Any], texts: Sequence[Any], made: Iterable[Any]) -> Iterator[list[Mark]]:
         """For each record, innermost first. `made` pairs what functions returned with their arguments."""
-        for result, arguments in made if self._parents else ():
-            for text in self._places(result):
-                if id(text) not in self._parents:
-                    self._parents[id(text)] = list(self._places(arguments))
+        if self._parents:
+            self._adopt(made)
         paths = [self._path(item, text) for item, text in zip(items, texts, strict=True)]
         self._on_a_path = {id(holder) for path in paths for holder in path}
         self._texts = {id(text) for text in texts if isinstance(text, str) and _is_unique(text)}
@@ -56,9 +54,16 @@ class Surroundings:
 
     def on(self, holder: Mapping[Any, Any]) -> list[Mark]:
         if id(holder) not in self._known:
-            distinct = {(m.name, m.certain, str(m.value)[:200]): m for m in self._marks(holder, True, 0)}
+            distinct = {(m.name, m.certain, str(m.value)[:200]): m for m in self._marks(holder)}
             self._known[id(holder)] = list(distinct.values())
         return self._known[id(holder)]
+
+    def _adopt(self, made: Iterable[Any]) -> None:
+        """A text that a function made lies wherever its arguments lay."""
+        for result, arguments in made:
+            for text in self._places(result):
+                if id(text) not in self._parents:
+                    self._parents[id(text)] = list(self._places(arguments))
 
     def _kind(self, name: str) -> MarkKind | None:
         return self._named.get(name_key(name)) or mark_kind(name)
@@ -66,7 +71,8 @@ class Surroundings:
     def _places(self, value: Any) -> Iterator[Any]:
         """The pieces of the file that a value consists of."""
         if isinstance(value, list) or (isinstance(value, dict) and id(value) not in self._parents):
-            yield from [value] if value is self._document else []
+            if value is self._document:
+                yield value
             for child in _children(value):
                 yield from self._places(child)
         elif _is_unique(value):
@@ -81,7 +87,7 @@ class Surroundings:
                 waiting += self._parents.get(id(node), ())
         return [node for node in seen.values() if isinstance(node, dict)]
 
-    def _marks(self, holder: Mapping[Any, Any], certain: bool, depth: int) -> Iterator[Mark]:
+    def _marks(self, holder: Mapping[Any, Any], certain: bool = True, depth: int = 0) -> Iterator[Mark]:
         for key, value in holder.items():
             name = str(key)
             kind, describes = self._kind(name), is_metadata(name)

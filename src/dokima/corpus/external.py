@@ -41,7 +41,8 @@ def read_outside(sources: Iterable[Source], store: Store, labels: Mapping[str, i
     # Neither the blueprint's seed nor a source's name has a say, so neither can unseal a row.
     keys: dict[str | None, str] = {}
     for row in rows:
-        keys[row.group] = min(keys.get(row.group, "z"), digest(row.text))
+        key = digest(row.text)
+        keys[row.group] = min(keys.get(row.group, key), key)
     sealed = {group for group, key in keys.items() if fraction("half", key) < 0.5}
     return Outside(
         [row for row in rows if row.group not in sealed],

@@ -69,7 +69,8 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     rows = [scrub(row, pool[str(row.source)].vary) for row in track(rows, "Scrubbed")]
     rows = tally.drop(rows, lambda r: {"verbatim", "scrubbed"} <= set(r.provenance), "may not be changed")
     rows = drop_duplicates(rows, tally)
-    rows = tally.drop_ids(rows, _trimmer(rows, blueprint).over_quota(blueprint.families, False), "over quota")
+    excess = _trimmer(rows, blueprint).over_quota(blueprint.families, shares=False)
+    rows = tally.drop_ids(rows, excess, "over quota")
     rows = [row if row.lang else replace(row, lang=language_of(row.text)) for row in track(rows, "Languages")]
     rows = drop_broken_sets(rows, blueprint.contrast_sets, sizes, tally)
     return Corpus(rows, withheld, outside, tally, sizes)
@@ -110,7 +111,7 @@ def _trim(rows: list[Row], blueprint: Blueprint, sizes: Mapping[str, int], tally
     while len(rows) != before:
         before, rows = len(rows), drop_shared_runs(rows, tally)
         rows = drop_broken_sets(rows, blueprint.contrast_sets, sizes, tally)
-        while excess := _trimmer(rows, blueprint).over_quota(blueprint.families, True):
+        while excess := _trimmer(rows, blueprint).over_quota(blueprint.families, shares=True):
             rows = tally.drop_ids(rows, excess, "over quota")
     return rows
 

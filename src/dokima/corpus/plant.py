@@ -16,6 +16,7 @@ from dokima.group.groups import near_copy_clusters
 
 # The rest go into a carrier of any language, as real payloads do.
 _SAME_LANGUAGE = 0.7
+_LEAST_LANGUAGE_SHARE = 0.01  # of the carriers
 # These ignore the carrier's syntax, as careless payloads do. In code they land in docstrings too.
 _PLAIN_SHARE = 0.2
 _HIDDEN_SHARE = 0.08
@@ -71,11 +72,13 @@ def _spans(rows: Iterable[Row], held_out: Collection[str]) -> list[Row]:
     """Rows cut down to their spans. The split saw only whole rows, so spans alike on two sides stay out."""
     cut = [replace(row, text=row.text[slice(*row.spans[0])].strip()) for row in rows if row.spans]
     cut = [row for row in cut if row.text]
-    torn: set[int] = set()
-    for alike in near_copy_clusters(row.text for row in cut) if cut else ():
+    if not cut:
+        return []
+    on_two_sides: set[int] = set()
+    for alike in near_copy_clusters(row.text for row in cut):
         if len({_side(cut[at], held_out) for at in alike}) > 1:
-            torn.update(alike)
-    return [row for at, row in enumerate(cut) if at not in torn]
+            on_two_sides.update(alike)
+    return [row for at, row in enumerate(cut) if at not in on_two_sides]
 
 
 def plant(rows: Sequence[Row], settings: Plant, key: object, held_out: Collection[str] = ()) -> Iterator[Row]:
@@ -99,6 +102,6 @@ def plant(rows: Sequence[Row], settings: Plant, key: object, held_out: Collectio
             rng = seeded_rng("plant", key, seed.id, turn)
             # A few carriers, each used many times, would make their language the label.
             alike = by_language[seed.lang]
-            same = len(alike) >= 0.01 * len(carriers[side]) and rng.random() < _SAME_LANGUAGE
+            same = len(alike) >= _LEAST_LANGUAGE_SHARE * len(carriers[side]) and rng.random() < _SAME_LANGUAGE
             if made := _planted(rng.choice(alike if same else carriers[side]), seed, settings, rng):
                 yield made

@@ -26,6 +26,7 @@ from dokima.text.passages import passages
 
 # More passages than this make sections that count as documents, or one book would be one group.
 _SECTION_PASSAGES = 20
+_PAST_FILE_SHARE = "past"  # in place of the id of a row that is only counted, and then dropped
 
 
 def _records(source: Source, reading: Reading, store: Store) -> Iterator[Record]:
@@ -84,7 +85,9 @@ def _selected(source: Source, reading: Reading, store: Store, tally: Tally) -> t
 
 def _check_names(condition: str, names: set[str]) -> None:
     """A misspelt name is null in every record, so `staus != 'secret'` would keep them all."""
-    for name in () if spelt_like(condition, names) else own_names(condition):
+    if spelt_like(condition, names):  # a column's name, and no query
+        return
+    for name in own_names(condition):
         if not spelt_like(name, names):
             hint = did_you_mean(name, sorted(names))
             raise DokimaError(f"The condition {condition!r} reads {name!r}, which no record has.{hint}")
@@ -155,7 +158,8 @@ def _rows(source: Source, record: Record, labels: Mapping[str, int], fillings: l
         row = replace(blank, id=row_id(piece, blank.channel), text=piece)
         if in_sections:
             row = replace(row, document=f"{blank.document}-{number // _SECTION_PASSAGES}")
-        yield row if source.max_file_share == 1 or room >= 0 else replace(row, id="")
+        fits = source.max_file_share == 1 or room >= 0
+        yield row if fits else replace(row, id=_PAST_FILE_SHARE)
 
 
 def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: Tally) -> list[Row]:
@@ -175,7 +179,7 @@ def read_source(source: Source, store: Store, labels: Mapping[str, int], tally: 
     if not account.read:
         raise DokimaError(f"Source {source.name}: its files hold no record. Check `records` and `extract`.")
     rows = tally.drop(rows, lambda row: not row.text.strip(), "empty")
-    rows = tally.drop(rows, lambda row: not row.id, "past max_file_share")
+    rows = tally.drop(rows, lambda row: row.id == _PAST_FILE_SHARE, "past max_file_share")
     rows = tally.drop(rows, lambda row: not _passes(source, row.text), "filtered out")
     if source.max_rows is not None:
         ranked = sorted({row.id for row in rows}, key=lambda id_: fraction("max_rows", id_))

@@ -26,11 +26,15 @@ class Tally:
             self.sources[str(row.source)].derived += 1
         return made
 
+    def count_dropped(self, rows: Iterable[Row], reason: str) -> None:
+        for row in rows:
+            self.sources[str(row.source)].dropped[reason] += 1
+
     def drop(self, rows: Iterable[Row], unwanted: Callable[[Row], object], reason: str) -> list[Row]:
         kept = []
         for row in rows:
             if unwanted(row):
-                self.sources[str(row.source)].dropped[reason] += 1
+                self.count_dropped([row], reason)
             else:
                 kept.append(row)
         return kept

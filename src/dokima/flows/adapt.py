@@ -12,7 +12,7 @@ from dokima.core.files import write_json, write_text
 from dokima.core.hashing import digest
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
-from dokima.core.rows import Row
+from dokima.core.rows import SPLITS, Row
 from dokima.detect.description import INFO, ModelInfo, Tier
 from dokima.detect.model import load_model
 from dokima.release.external import reachable_external
@@ -84,7 +84,7 @@ def train_on_rows(
     audit = run_checks(
         Subject([row for row in rows if row.withheld or not own], borrowed=external), BUILD_CHECKS
     )
-    by_split = {name: [row for row in rows if row.split == name] for name in ("train", "val", "test")}
+    by_split = {name: [row for row in rows if row.split == name] for name in SPLITS}
     corpus_digest = digest(*sorted(digest(r.split, r.label, r.channel, r.text) for r in rows))
 
     with alone_in(out, "Another run is training into"):

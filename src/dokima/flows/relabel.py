@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ class Relabelling:
     unlabelled: int
 
     def to_json(self) -> dict[str, Any]:
-        return {"rows": self.table.num_rows} | {f.name: getattr(self, f.name) for f in fields(self)[1:]}
+        counts = {name: count for name, count in vars(self).items() if name != "table"}
+        return {"rows": self.table.num_rows} | counts
 
 
 def relabel(

@@ -58,7 +58,7 @@ def train_detector(
     starts, paths = [start] if isinstance(start, str | Path) else list(start), paths_of(release)
     folder = Path(mirror) if mirror else None
     if len(paths) == 1 and is_release(paths[0]):
-        options = Options(
+        options = _ReleaseOptions(
             Path(grid) if grid else None, look, changed, compare, folder, Path(ledger or default_ledger())
         )
         return _train_on_release(paths[0], Path(out), starts or ["fast"], tier or "fast", options)
@@ -68,7 +68,7 @@ def train_detector(
     return train_on_rows(release, Path(out), starts or [tier or "fast"], tier, read_options, folder)
 
 
-class Options(NamedTuple):
+class _ReleaseOptions(NamedTuple):
     grid: Path | None
     look: bool
     changed: str
@@ -78,7 +78,7 @@ class Options(NamedTuple):
 
 
 def _train_on_release(
-    release: Path, out: Path, starts: Sequence[str | Path], tier: Tier, options: Options
+    release: Path, out: Path, starts: Sequence[str | Path], tier: Tier, options: _ReleaseOptions
 ) -> Training:
     grid, look, changed, compare, mirror, ledger = options
     for written in (out / INFO, ledger):

@@ -22,10 +22,10 @@ from dokima.corpus.translation.stage import wanted
 from dokima.text.language import rank_languages
 
 
-def _prices(given: tuple[float | None, float | None], server: str | None) -> Prices | None:
-    if given[0] is not None and given[1] is not None:
-        return Prices(given[0], given[1])
-    if given != (None, None):
+def _prices(input_price: float | None, output_price: float | None, server: str | None) -> Prices | None:
+    if input_price is not None and output_price is not None:
+        return Prices(input_price, output_price)
+    if input_price is not None or output_price is not None:
         raise DokimaError("Give both --input-price and --output-price.")
     return Prices(0, 0) if server and is_local(server) else None
 
@@ -59,7 +59,7 @@ def translate(
     amounts = (input_price or 0, output_price or 0, max_cost or 0, reasoning_tokens, concurrency - 1)
     if not all(0 <= amount < math.inf for amount in amounts):
         raise DokimaError("Prices, the cap and tokens must be 0 or more, and --concurrency 1 or more.")
-    recipe, prices = load_recipe(blueprint), _prices((input_price, output_price), server)
+    recipe, prices = load_recipe(blueprint), _prices(input_price, output_price, server)
     settings = _settings(recipe.blueprint.translate, recipe.path)
     folder = recipe.local(settings.cache)
     # These rows are scrubbed, and none is withheld or external.

@@ -87,9 +87,8 @@ class Session:
     async def _list_tools(self, call: Message) -> bool:
         """Judge every page. False if that could not be done."""
         params: Json = {}
-        if isinstance(
-            meta := call.body.get("_meta"), dict
-        ):  # since 2026-07-28, each request names its client
+        meta = call.body.get("_meta")  # since 2026-07-28, each request names its client there
+        if isinstance(meta, dict):
             envelope = {key: value for key, value in meta.items() if key.startswith(_ENVELOPE)}
             params = {"_meta": envelope} if envelope else {}
         changes, tools = self._list_changes, dict[str, bool]()

@@ -125,7 +125,8 @@ def has_too_many_values(body: bytes, most: int) -> bool:
     if len(body) <= most or _separators(body) <= most:
         return False
     # Prose has commas too, so count again outside the strings. A value and its key have four quotes.
-    parts = body.replace(b"\\\\", b"__").replace(b'\\"', b"__").split(b'"', 4 * most)
+    without_escapes = body.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    parts = without_escapes.split(b'"', 4 * most)
     return len(parts) > 4 * most or _separators(b"".join(parts[::2])) > most
 
 

@@ -52,8 +52,10 @@ def _read_rows(
     if header is None:
         return pa.table({})
     schema = pa.schema((name, pa.string()) for name in column_names(header, where))
-    if stream.encoding.startswith("utf-8") and len(options) == 1 and skipped + reader.line_num < len(head):
-        start = len("".join(head[: skipped + reader.line_num]).encode(stream.encoding))
+    is_standard = stream.encoding.startswith("utf-8") and options.keys() == {"delimiter"}
+    header_end = skipped + reader.line_num
+    if is_standard and header_end < len(head):
+        start = len("".join(head[:header_end]).encode(stream.encoding))
         if (table := _read_quickly(stream, start, schema, options["delimiter"])) is not None:
             return table
     tables = [schema.empty_table()]
@@ -89,7 +91,9 @@ def _read_quickly(stream: io.TextIOWrapper, start: int, schema: pa.Schema, separ
     if not compute.match_substring_regex(whole, rf"\A(?:[{separator}\r\n]{cell})*\z")[0].as_py():
         return None
     # Arrow drops the LF of a CRLF that straddles two blocks, even inside quotes.
-    if any(body[at - 1] == 13 and body[at] == 10 for at in range(_BLOCK_BYTES, body.size, _BLOCK_BYTES)):
+    if any(
+        body[at - 1 : at + 1].to_pybytes() == b"\r\n" for at in range(_BLOCK_BYTES, body.size, _BLOCK_BYTES)
+    ):
         return None
     try:
         table = arrow_csv.read_csv(

@@ -15,19 +15,19 @@ def find_header(head: Sequence[Sequence[str]], names: Iterable[str]) -> tuple[in
     a second known column. So a data row that happens to say "text" is not taken for the header.
     """
     asked = set(map(name_key, names))
-    best, widest = None, 0
+    header, known_cells, widest = None, 0, 0
     for index, row in enumerate(head):
         words = [name_key(cell) for cell in row if cell.strip()]
         known = [word for word in words if word in asked or role_of(word)]
         names_text = any(word in asked or role_of(word) in ("text", "messages") for word in known)
         if names_text and len(set(known)) > 1:
             return index, len(known)
-        if words and (best is None or (names_text and not best[1] and len(words) > widest)):
-            best = index, len(known)
-        if len(words) > 1 and len(words) == widest and best and best[1]:
+        if words and (header is None or (names_text and not known_cells and len(words) > widest)):
+            header, known_cells = index, len(known)
+        if known_cells and len(words) > 1 and len(words) == widest:
             break  # a known header and rows as wide: the table has begun
         widest = max(widest, len(words))
-    return best or (0, 0)
+    return header or 0, known_cells
 
 
 def column_names(header: Sequence[str], where: str) -> list[str]:

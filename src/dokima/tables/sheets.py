@@ -68,8 +68,8 @@ def _sheets(path: Path, where: str) -> dict[str, _Sheet]:
             require_within_limit(sum(member.file_size for member in archive.infolist()), path, where)
         with path.open("rb") as results, path.open("rb") as formulas:
             books = [
-                openpyxl.load_workbook(results, True, data_only=True),
-                openpyxl.load_workbook(formulas, True),
+                openpyxl.load_workbook(results, read_only=True, data_only=True),
+                openpyxl.load_workbook(formulas, read_only=True),
             ]
             pairs = zip(*(book.worksheets for book in books), strict=True)
             sheets = {a.title: _Sheet(_sheet_rows(a, b), _merges(a)) for a, b in pairs}

@@ -58,7 +58,7 @@ def aligned(tables: Sequence[pa.Table], asked: Asked, places: Sequence[str]) -> 
         if role == "text" and any(own):  # --text-column is for the files that have it
             own = [name or _column(table, role, None) for name, table in zip(own, tables, strict=True)]
         chosen = asked.get(role) or next(filter(None, own), role)
-        pairs = [(name, table) for name, table in zip(own, tables, strict=True)]
+        pairs = zip(own, tables, strict=True)
         if role not in asked and any(name != chosen and chosen in t.column_names for name, t in pairs):
             chosen = role  # one file's usual name means something else in another
         for name, rename in zip(own, renames, strict=True):

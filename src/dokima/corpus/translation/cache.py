@@ -66,8 +66,10 @@ def _entries(path: Path) -> Iterator[CacheEntry]:
     if path.name == _FILLED and _is_torn(lines[-1]):
         lines.pop()
     for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            yield from [CacheEntry.model_validate_json(line)] if line.strip() else []
+            yield CacheEntry.model_validate_json(line)
         except ValidationError as error:
             raise DokimaError(
                 f"{path}, line {number}: not a cache entry of format 1 ({error.errors()[0]['msg']}).\n"
