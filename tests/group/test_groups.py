@@ -1,6 +1,7 @@
 import json
 import random
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -75,6 +76,14 @@ def test_work_spread_over_many_blocks_gives_the_same_groups(monkeypatch):
     whole = groups_of(texts)
     monkeypatch.setattr("dokima.group.compiled._BLOCK_COST", 500)
     assert groups_of(texts) == whole
+
+
+@given(seeds, st.sampled_from([1, 300, 10**6]), st.sampled_from([1, 16]))
+def test_the_join_is_exact_however_its_blocks_are_cut(seed, block_tokens, few_rows):
+    texts = edited_texts(seed)
+    packed = pack(texts)
+    with patch.multiple("dokima.group.join", _BLOCK_TOKENS=block_tokens, _FEW_ROWS=few_rows):
+        assert partition(exact_roots(packed, minhash_roots(packed, sign(packed), 1))) == components(texts)
 
 
 def test_names_do_not_depend_on_order():

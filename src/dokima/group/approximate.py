@@ -57,6 +57,7 @@ def approximate_roots(shards: Shards, run: Run) -> tuple[Array, Array]:
     ones, others = candidate_pairs(signatures)
     log.info("Verifying %s pairs", f"{len(ones):,}")
 
+    # Pairs are verified in batches, one for each two shards that hold their rows.
     homes = shards.home_of(ones) * len(shards) + shards.home_of(others)
     order = np.argsort(homes, kind="stable")
     batches = np.split(order, np.flatnonzero(np.diff(homes[order])) + 1) if len(order) else []

@@ -50,7 +50,8 @@ event.register("numba:compile", _Notice())
 @cache
 def _steps_digest() -> int:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"@step" in source))
+    inlined = (source for source in sources if b"@step" in source or b"@intrinsic" in source)
+    return zlib.crc32(b"".join(inlined))
 
 
 class _QuickCache(FunctionCache):

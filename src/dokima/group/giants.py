@@ -39,15 +39,15 @@ def find_giants(
 def _cause(shards: Shards, members: Array, text_roots: Array, lineage: Lineage) -> str:
     counts = np.bincount(text_roots[members])
     if 2 * counts.max() <= len(members):
-        keys = Counter(
-            (role, column[row]) for role, column in lineage.items() if column for row in members.tolist()
-        )
-        (role, key), count = next(item for item in keys.most_common() if item[0][0] != "id" and item[0][1])
+        links = {role: column for role, column in lineage.items() if column and role != "id"}
+        rows = members.tolist()
+        keys = Counter((role, column[row]) for role, column in links.items() for row in rows if column[row])
+        (role, key), count = keys.most_common(1)[0]
         return f'lineage joins unlike texts: {count:,} of them have the {role} "{str(key)[:60]}"'
     cluster = members[text_roots[members] == counts.argmax()]
-    rows = np.unique(cluster[np.linspace(0, len(cluster) - 1, _SAMPLED).astype(np.int64)])
-    scores = similarities(list(shards.texts(rows)))
-    least, first, far = min(scores), rows[0] + 1, rows[np.argmin(scores)] + 1
+    sample = np.unique(cluster[np.linspace(0, len(cluster) - 1, _SAMPLED).astype(np.int64)])
+    scores = similarities(list(shards.texts(sample)))
+    least, first, far = min(scores), sample[0] + 1, sample[np.argmin(scores)] + 1
     if least >= _UNLIKE:
         return f"{'copies of one text' if least == 1 else 'variants of one template'}, such as row {first}"
     return (

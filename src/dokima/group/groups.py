@@ -29,12 +29,9 @@ def with_lineage(roots: Array, id: Keys, seed: Keys, carrier: Keys, document: Ke
     """Join rows to their parents and their documents. Children of one absent parent are joined too."""
     parents: dict[str, int] = {}
     firsts: dict[str, int] = {}
-    pairs = [
-        (row, seen.setdefault(key, row))
-        for seen, keys in ((parents, seed), (parents, carrier), (firsts, document))
-        for row, key in enumerate(keys)
-        if key
-    ]
+    pairs = []  # each row with the first that named the same parent or document
+    for seen, keys in ((parents, seed), (parents, carrier), (firsts, document)):
+        pairs += [(row, seen.setdefault(key, row)) for row, key in enumerate(keys) if key]
     if parents:
         pairs += [(row, parents[key]) for row, key in enumerate(id) if key in parents]
     return joined(roots, *np.array(pairs, np.int64).reshape(-1, 2).T)

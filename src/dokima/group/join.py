@@ -3,46 +3,55 @@
 Sets of sizes x >= y match when they share a = 7/17 (x + y) shingles. With all shingles in one order, the
 first h shared ones then lie among the first x - a + h of one set and the first y - a + h of the other. So
 only these prefixes, the rarest shingles, are indexed and looked up, and a pair is verified after h hits.
+
+Rows are indexed in blocks of like size, one block to a thread. A block is searched by its own rows and by
+smaller ones, whose prefix y - a + h shrinks to h as they fall to 0.7 of the block's size.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
+from dokima.group.index import Index, Tally, build_index, find_candidates, tally_for
+from dokima.group.intrinsics import CHUNK, prefetch
 from dokima.group.shingles import THRESHOLD, Scratch, Texts, jaccard, read_set, scratch_for
 from dokima.group.sketches import (
-    MAX_HITS,
-    TOKEN_BITS,
     Sketches,
     hits_needed,
     jaccard_ceiling,
+    prefetch_bitmap,
+    prefix_length,
     sketch,
-    smallest_partner,
 )
 from dokima.group.union_find import find, merged, unite
 
-# A token's list has two parts. The second holds the rows of the side that owns most of the list, and that
-# side's rows skip it: this keeps a hundred thousand copies of one template linear.
-_START, _MIDDLE, _STOP, _OWNER = range(4)
+_BLOCK_TOKENS = 2**23
+_BLOCK_GROWTH = 1.2  # of a block's largest row over its smallest
+_FEW_ROWS = 16  # of one side in a block: reading past them costs less than skipping them
 
 
-class _Index(NamedTuple):
-    order: Array
-    """The rows by size. A rank is a position in this order."""
-    first_rank: Array
-    """By size: the rank of the first row that is at least so large."""
+class _Rows(NamedTuple):
+    texts: Texts
+    sketches: Sketches
     sides: Array
     kin: Array
     """Rows of one side are no partners, and neither are rows of one kin."""
-    lists: Array
-    ranks: Array
+
+
+class _Block(NamedTuple):
+    members: Array
+    """Its rows by side. So a row can skip its own side, which keeps many copies of one template linear."""
+    smallest: int
+    index: Index
+    searchers: Array
+    """The rows that search it. Each skips the members from `skip_from` up to `skip_to`."""
+    skip_from: Array
+    skip_to: Array
 
 
 class _State(NamedTuple):
-    hits: Array
-    candidates: Array
-    spans: Array
     held: Scratch
     spare: Scratch
     partners: Array
@@ -50,116 +59,64 @@ class _State(NamedTuple):
     scores: Array
 
 
+def _cut_blocks(sizes: Array, token_counts: Array) -> Iterator[tuple[int, int]]:
+    """The start and stop of each block, among rows in order of size."""
+    totals, start = token_counts.cumsum(), 0
+    while start < len(sizes):
+        too_large = np.searchsorted(sizes, int(sizes[start] * _BLOCK_GROWTH), side="right")
+        too_many = np.searchsorted(totals, totals[start] + _BLOCK_TOKENS, side="right")
+        stop = int(min(too_large, too_many))
+        yield start, stop
+        start = stop
+
+
+def _block(rows: _Rows, members: Array, smaller: Array) -> _Block:
+    sketches, smallest = rows.sketches, int(rows.sketches.sizes[members[0]])
+    members = members[np.argsort(rows.sides[members], kind="stable")]
+    firsts = sketches.token_offsets[members]
+    counts = sketches.token_offsets[members + 1] - firsts
+    index = build_index(sketches.tokens, firsts, counts, slots=int(counts.sum()) // 2)
+
+    sides, end = rows.sides[members], len(members)
+    searchers = np.concatenate([members, smaller])
+    skip_from = np.searchsorted(sides, rows.sides[searchers], side="left")
+    skip_to = np.searchsorted(sides, rows.sides[searchers], side="right")
+    skips_nothing = skip_to - skip_from < _FEW_ROWS
+    skips_nothing[:end] = False
+    skip_from[skips_nothing] = skip_to[skips_nothing] = end
+    skip_to[:end] = end  # a member looks only at the sides before its own, so that a pair is met once
+    return _Block(members, smallest, index, searchers, skip_from, skip_to)
+
+
 @step
-def _indexed_end(sketches: Sketches, row: int) -> int:
-    """A row is looked up by larger rows only, so it shares 14/17 of itself and a shorter prefix will do."""
-    tokens = sketches.tokens[sketches.token_offsets[row] : sketches.token_offsets[row + 1]]
+def _prefetch_searchers(sketches: Sketches, searchers: Array, at: int) -> None:
+    """Start to load what the next two rows need. They lie anywhere in memory."""
+    last = len(searchers) - 1
+    following, after_that = searchers[min(at + 1, last)], searchers[min(at + 2, last)]
+    prefetch(sketches.sizes, after_that)
+    prefetch(sketches.token_offsets, after_that)
+    prefetch(sketches.bitmap_offsets, after_that)
+    for place in range(sketches.token_offsets[following], sketches.token_offsets[following + 1], CHUNK):
+        prefetch(sketches.tokens, place)
+
+
+@step
+def _find_in_block(sketches: Sketches, block: _Block, at: int, tally: Tally) -> int:
+    """Put the rows that searcher `at` may match in `tally.candidates`, and count them."""
+    row = block.searchers[at]
     size = sketches.sizes[row]
-    count = min(size - (14 * size + 16) // 17 + hits_needed(size), len(tokens))
-    while count < len(tokens) and tokens[count] >> TOKEN_BITS == tokens[count - 1] >> TOKEN_BITS:
-        count += 1
-    return int(sketches.token_offsets[row] + count)
-
-
-@kernel
-def _measure_lists(sketches: Sketches, sides: Array, lists: Array) -> int:
-    """Count each list, and elect its owner by majority vote. Return the total length."""
-    for row in range(len(sides)):
-        for token in sketches.tokens[sketches.token_offsets[row] : _indexed_end(sketches, row)]:
-            entry = lists[token & len(lists) - 1]
-            entry[_STOP] += 1
-            entry[_OWNER] = entry[_OWNER] if entry[_MIDDLE] else sides[row]
-            entry[_MIDDLE] += 1 if entry[_OWNER] == sides[row] else -1
-    total = 0
-    for at in range(len(lists)):
-        lists[at, _START] = total
-        total += lists[at, _STOP]
-        lists[at, _MIDDLE] = lists[at, _STOP] = total
-    return total
-
-
-@kernel
-def _fill_lists(sketches: Sketches, index: _Index) -> None:
-    lists, ranks = index.lists, index.ranks
-    for rank in range(len(index.order)):
-        row = index.order[rank]
-        for token in sketches.tokens[sketches.token_offsets[row] : _indexed_end(sketches, row)]:
-            entry = lists[token & len(lists) - 1]
-            if entry[_OWNER] == index.sides[row]:
-                entry[_MIDDLE] -= 1
-                ranks[entry[_MIDDLE]] = rank
-            else:
-                ranks[entry[_START]] = rank
-                entry[_START] += 1
-    for at in range(len(lists)):
-        lists[at, _START] = lists[at - 1, _STOP] if at else 0
-        low, high = np.int64(lists[at, _MIDDLE]), lists[at, _STOP] - 1
-        while low < high:  # the owner's part was filled backwards
-            ranks[low], ranks[high] = ranks[high], ranks[low]
-            low, high = low + 1, high - 1
-
-
-def _index(sketches: Sketches, sides: Array, kin: Array) -> _Index:
-    sizes = sketches.sizes
-    order = np.argsort(sizes, kind="stable")
-    first_rank = np.append(0, np.bincount(sizes).cumsum())
-    lists = np.zeros((2 ** min((len(sketches.tokens) // 12).bit_length(), TOKEN_BITS), 4), np.uint32)
-    ranks = np.zeros(_measure_lists(sketches, sides, lists) + 1, np.uint32)
-    index = _Index(order, first_rank, sides, kin, lists, ranks)
-    _fill_lists(sketches, index)
-    return index
-
-
-@step
-def _find_spans(sketches: Sketches, index: _Index, rank: int, needed: int, spans: Array) -> int:
-    """Write (start, stop, rank limit) for each stretch of the index that this row must read."""
-    row = index.order[rank]
-    size, side = sketches.sizes[row], index.sides[row]
+    needed = hits_needed(min(size, block.smallest))
+    least_shared = (7 * (size + block.smallest) + 16) // 17  # rounded up
     tokens = sketches.tokens[sketches.token_offsets[row] : sketches.token_offsets[row + 1]]
-    count = position = 0
-    for at in range(len(tokens)):
-        position = position if tokens[at] >> TOKEN_BITS == tokens[position] >> TOKEN_BITS else at
-        # The later the token, the smaller the overlap that is still possible, and so the partner.
-        largest = max(0, min(size, (size - position + needed - 1) * 17 // 7 - size))
-        limit = min(rank, index.first_rank[largest + 1])
-        entry = index.lists[tokens[at] & len(index.lists) - 1]
-        for part in range(2):
-            spans[0, count], spans[1, count], spans[2, count] = entry[part], entry[part + 1], limit
-            count += (entry[part] < entry[part + 1]) & ((part == 0) | (entry[_OWNER] != side))
-    return count
-
-
-@step
-def _find_candidates(sketches: Sketches, index: _Index, rank: int, state: _State) -> int:
-    ranks, hits, spans = index.ranks, state.hits, state.spans
-    smallest = smallest_partner(sketches.sizes[index.order[rank]])
-    needed, lowest = hits_needed(smallest), index.first_rank[smallest]
-    count = _find_spans(sketches, index, rank, needed, spans)
-    # All the binary searches advance together, so that their cache misses overlap.
-    longest = 0
-    for at in range(count):
-        spans[3, at] = spans[1, at] - spans[0, at]
-        longest = max(longest, spans[3, at])
-    while longest > 2:
-        longest -= longest >> 1
-        for at in range(count):
-            half = spans[3, at] >> 1
-            spans[0, at] += half * (ranks[np.uint64(spans[0, at] + half)] < lowest)
-            spans[3, at] -= half
-    # Hits count up from a floor that rises with the rank, so they never need clearing.
-    floor, found = rank * (MAX_HITS + 2), 0
-    enough = floor + needed
-    for at in range(count):
-        place, stop, limit = spans[0, at], spans[1, at], spans[2, at]
-        while place < stop and ranks[np.uint64(place)] < limit:
-            other = ranks[np.uint64(place)]
-            tally = max(np.int64(hits[other]), np.int64(floor)) + 1
-            hits[other] = min(tally, enough)
-            if tally == enough and other >= lowest:
-                state.candidates[found] = index.order[other]
-                found += 1
-            place += 1
-    return found
+    prefix = tokens[: prefix_length(tokens, size - least_shared + needed)]
+    found = find_candidates(block.index, prefix, needed, block.skip_from[at], block.skip_to[at], tally)
+    kept = 0
+    for member in tally.candidates[:found]:
+        tally.candidates[kept] = block.members[member]
+        kept += (member < block.skip_from[at]) | (member >= block.skip_to[at])
+    for other in tally.candidates[:kept]:
+        prefetch_bitmap(sketches, other)
+    return kept
 
 
 @step
@@ -168,19 +125,16 @@ def _beats(state: _State, row: int, other: int, score: float) -> bool:
 
 
 @kernel
-def _join(
-    texts: Texts, sketches: Sketches, index: _Index, grouping: bool, state: _State, start: int, stop: int
-) -> None:
-    for rank in range(start, stop):
-        row, size, mask = index.order[rank], 0, 0
-        for at in range(_find_candidates(sketches, index, rank, state)):
-            other = state.candidates[at]
-            if index.sides[row] == index.sides[other] or index.kin[row] == index.kin[other]:
+def _search(rows: _Rows, block: _Block, grouping: bool, tally: Tally, state: _State) -> None:
+    texts, sketches, sides, kin = rows
+    for at in range(len(block.searchers)):
+        row, size, mask = block.searchers[at], 0, 0
+        _prefetch_searchers(sketches, block.searchers, at)
+        for other in tally.candidates[: _find_in_block(sketches, block, at, tally)]:
+            ceiling = jaccard_ceiling(sketches, row, other)
+            if ceiling < THRESHOLD or sides[row] == sides[other] or kin[row] == kin[other]:
                 continue
             if grouping and find(state.partners, row) == find(state.partners, other):
-                continue
-            ceiling = jaccard_ceiling(sketches, row, other)
-            if ceiling < THRESHOLD:
                 continue
             if not (grouping or _beats(state, row, other, ceiling) or _beats(state, other, row, ceiling)):
                 continue
@@ -198,22 +152,23 @@ def _join(
 
 
 def _run(texts: Texts, sides: Array, kin: Array, grouping: bool) -> list[_State]:
-    sketches = sketch(texts)
-    index = _index(sketches, sides, kin)
-    count, longest = len(sides), int(np.diff(sketches.token_offsets).max(initial=0))
+    rows = _Rows(texts, sketch(texts, np.arange(len(sides)), whole=False), sides, kin)
+    by_size = np.argsort(rows.sketches.sizes, kind="stable")
+    sizes, token_counts = rows.sketches.sizes[by_size], np.diff(rows.sketches.token_offsets)[by_size]
+    cuts = list(_cut_blocks(sizes, token_counts))
+
+    def search(state: _State, first: int, last: int) -> None:
+        for start, stop in cuts[first:last]:
+            smallest_partner = (7 * sizes[start] + 9) // 10  # rounded up
+            large_enough = np.searchsorted(sizes, smallest_partner)
+            block = _block(rows, by_size[start:stop], by_size[large_enough:start])
+            _search(rows, block, grouping, tally_for(stop - start), state)
 
     def state() -> _State:
-        hits, candidates = np.zeros(count, np.uint32), np.empty(count, np.int64)
-        spans = np.empty((4, 2 * longest + 1), np.int64)
-        scratch = scratch_for(texts), scratch_for(texts)
-        return _State(hits, candidates, spans, *scratch, sides.copy(), np.zeros(count))
+        return _State(scratch_for(texts), scratch_for(texts), sides.copy(), np.zeros(len(sides)))
 
-    return spread_states(
-        lambda *block: _join(texts, sketches, index, grouping, *block),
-        sketches.sizes[index.order],
-        state,
-        "Exact join",
-    )
+    costs = np.array([sizes[start:stop].sum() for start, stop in cuts], np.int64)
+    return spread_states(search, costs, state, "Exact join")
 
 
 def exact_roots(texts: Texts, roots: Array) -> Array:

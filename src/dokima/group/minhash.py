@@ -24,6 +24,7 @@ BANDS, _BAND_WIDTH = 32, 4
 BINS = BANDS * _BAND_WIDTH
 _EMPTY = 2**62
 _LOW = 0xFFFFFFFF
+_BIN_SHIFT = 57  # leaves the top 7 bits of a hash, which choose one of the 128 bins
 
 
 class Signatures(NamedTuple):
@@ -47,16 +48,18 @@ def fill_bins(shingles: Array, count: int, bins: Array, own: Array) -> None:
     for at in range(BINS):
         own[at] = _EMPTY
     for at in range(count):
-        slot = shingles[at] >> 57 & BINS - 1
+        slot = (shingles[at] >> _BIN_SHIFT) & (BINS - 1)
         own[slot] = min(own[slot], shingles[at] & _LOW)
     for at in range(BINS):
-        bins[at] = own[at + BINS] = own[at]
+        bins[at] = own[at + BINS] = own[at]  # twice over, so that a shifted read need not wrap
     turn, highest = 0, _EMPTY
     while highest >= _EMPTY:
         turn, highest = turn + 1, 0
-        shift = 37 * (turn * (turn + 1) >> 1) & BINS - 1  # triangular numbers reach every bin
+        triangular = turn * (turn + 1) // 2  # these, times any odd number, reach every bin
+        shift = (37 * triangular) % BINS
         for at in range(BINS):
-            bins[at] = min(bins[at], own[at + shift] | turn << 32)
+            borrowed = own[at + shift] | (turn << 32)  # loses to anything from an earlier turn
+            bins[at] = min(bins[at], borrowed)
             highest = max(highest, bins[at])
 
 
@@ -89,11 +92,12 @@ def sign(texts: Texts) -> Signatures:
 
 def _band_pairs(keys: Array, order: Array) -> Array:
     """Neighbours in a band's buckets, as `lower row << 32 | higher row`. All pairs would be quadratic."""
-    entries = keys[order].astype(np.int64) << 32 | np.arange(len(order))
-    entries.sort()
-    at = np.flatnonzero(entries[1:] >> 32 == entries[:-1] >> 32)
-    ones, others = order[entries[at] & _LOW], order[entries[at + 1] & _LOW]
-    pairs: Array = np.minimum(ones, others) << 32 | np.maximum(ones, others)
+    entries = (keys[order].astype(np.int64) << 32) | np.arange(len(order))
+    entries.sort()  # several times faster than a stable argsort
+    buckets, places = entries >> 32, entries & _LOW
+    at = np.flatnonzero(buckets[1:] == buckets[:-1])
+    ones, others = order[places[at]], order[places[at + 1]]
+    pairs: Array = (np.minimum(ones, others) << 32) | np.maximum(ones, others)
     return pairs
 
 

@@ -16,6 +16,7 @@ from dokima.group.shingles import BASE, Texts, mix, pack, read_codes, scratch_fo
 RUN_CHARS = 200
 _PIECE = RUN_CHARS // 2
 _MAX_HOLDERS = 3  # a piece in more targets than this is boilerplate
+# The weight of the character that leaves the rolling hash, as a signed number of 64 bits.
 _LEAVING = (pow(BASE, _PIECE, 2**64) + 2**63) % 2**64 - 2**63
 
 
@@ -46,7 +47,8 @@ def _find_holders(texts: Texts, queries: int, pieces: _Pieces, codes: Array) -> 
     for row in range(queries, len(texts.offsets) - 1):
         value = 0
         for at in range(read_codes(texts, row, codes)):
-            value = value * BASE + codes[at] - (codes[at - _PIECE] * _LEAVING if at >= _PIECE else 0)
+            leaving = codes[at - _PIECE] * _LEAVING if at >= _PIECE else 0
+            value = value * BASE + codes[at] - leaving
             slot = slot_of(table, len(table) - 1, mix(value) | 1)
             if table[slot] and counts[slot] <= _MAX_HOLDERS:
                 count = counts[slot]

@@ -72,6 +72,7 @@ def scratch_for(texts: Texts) -> Scratch:
 
 @step
 def mix(value: int) -> int:
+    """Spread every bit over the hash. The masks undo the sign that shifting drags in."""
     value = (value ^ ((value >> 32) & 0xFFFFFFFF)) * _MIX
     return value ^ ((value >> 29) & 0x7FFFFFFFF)
 
@@ -85,19 +86,20 @@ def read_codes(texts: Texts, row: int, codes: Array) -> int:
     while at < stop:
         point = np.int64(data[np.uint64(at)])
         at += 1
-        if point >= 0x80:
-            more = 1 + (point >= 0xE0) + (point >= 0xF0)
-            point &= 0x3F >> more
-            for _ in range(more):
-                point = point << 6 | data[np.uint64(at)] & 0x3F
+        if point >= 0x80:  # UTF-8: the first byte says how many follow, and each of those adds six bits
+            following = 1 + (point >= 0xE0) + (point >= 0xF0)
+            point &= 0x3F >> following
+            for _ in range(following):
+                point = (point << 6) | (data[np.uint64(at)] & 0x3F)
                 at += 1
         code = folds[np.uint64(point)]
         if code:
             space = code == _SPACE
             codes[np.uint64(count)] = code
-            count += 1 - (space & after_space)
+            count += 1 - (space & after_space)  # a repeated space is written over
             after_space = space
-    return count - (after_space and count > 0)
+    ends_in_space = after_space and count > 0
+    return count - ends_in_space
 
 
 @step
@@ -129,9 +131,9 @@ def hash_shingles(codes: Array, length: int, shingles: Array) -> int:
 @step
 def slot_of(table: Array, mask: int, shingle: int) -> np.uint64:
     """Where the shingle is, or else the empty slot where it would go."""
-    slot = np.uint64(shingle >> 32 & mask)
+    slot = np.uint64((shingle >> 32) & mask)
     while (table[slot] != 0) & (table[slot] != shingle):
-        slot = np.uint64(np.int64(slot) + 1 & mask)
+        slot = np.uint64((np.int64(slot) + 1) & mask)
     return slot
 
 
@@ -150,7 +152,7 @@ def read_set(texts: Texts, row: int, scratch: Scratch) -> tuple[int, int]:
         shingle = shingles[at]
         slot = slot_of(table, slots - 1, shingle)
         shingles[np.uint64(size)] = shingle
-        size += table[slot] == 0
+        size += table[slot] == 0  # a repeated shingle is written over
         table[slot] = shingle
     return size, slots - 1
 

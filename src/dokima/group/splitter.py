@@ -70,10 +70,12 @@ def _reserve(cells: _Cells, sizes: Array, targets: Array, chosen: Array) -> None
     # Last comes all of the corpus, for a split that no stratum could spare a group for.
     for stratum, members in enumerate([*by_stratum, np.arange(len(sizes))]):
         # Beyond the two largest, rare strata may take half a split: the rest keeps it representative.
-        room = totals / 2 if 2 <= stratum < len(by_stratum) else np.maximum(1, totals * (1 + _TOLERANCE))
+        rare = 2 <= stratum < len(by_stratum)
+        room = totals / 2 if rare else np.maximum(1, totals * (1 + _TOLERANCE))
         for split in range(1, len(targets)):
             free = members[chosen[members] == FREE]
-            if len(free) <= (TRAIN not in chosen[members]) or split in chosen[members]:  # train needs one too
+            owed_to_train = 0 if TRAIN in chosen[members] else 1
+            if len(free) <= owed_to_train or split in chosen[members]:
                 continue
             free = free[_line(split, len(free))]
             # The first in line that fits the stratum's share, or else the smallest.
@@ -97,11 +99,12 @@ def _take(
 
     `room` is by stratum, and lastly for the whole split. A group may be `reach` times as large as each.
     """
+    stratum_reach, split_reach = reach
     for group in line:
         mine = range(cells.offsets[group], cells.offsets[group + 1])
-        fits = chosen[group] == FREE and sizes[group] <= reach[1] * room[-1]
+        fits = chosen[group] == FREE and sizes[group] <= split_reach * room[-1]
         for cell in mine:
-            fits = fits and cells.counts[cell] <= reach[0] * room[cells.strata[cell]]
+            fits = fits and cells.counts[cell] <= stratum_reach * room[cells.strata[cell]]
         if fits:
             chosen[group] = split
             room[-1] -= sizes[group]
@@ -137,7 +140,8 @@ def _fill(cells: _Cells, sizes: Array, targets: Array, chosen: Array, allowed: A
     """Fill an evaluation split from the allowed groups in rounds, each laxer than the one before."""
     target, line = targets[split], _line(split, len(sizes))
     # To make up for a giant group elsewhere, a stratum gives at most half of train's share.
-    stretched = 1 + target * (1 + targets[TRAIN, -1] / 2 / targets[1:, -1].sum())
+    train_rows, evaluation_rows = targets[TRAIN, -1], targets[1:, -1].sum()
+    stretched = 1 + target * (1 + train_rows / 2 / evaluation_rows)
     rounds = (np.floor(target), 1.0), (np.ceil(target), 1.0), (stretched, 1.0), (stretched, 1 + _TOLERANCE)
     for limits, reach in rounds:
         filled = _rows(cells, chosen == split)
@@ -165,7 +169,8 @@ def kept_numbers(group_of: Array, kept: Sequence[str | None], ratios: Mapping[st
     groups, splits = group_of[earlier != FREE], earlier[earlier != FREE]
     chosen = np.full(group_of.max() + 1, FREE)
     chosen[groups] = splits
-    chosen[groups[chosen[groups] != splits]] = TRAIN
+    disputed = groups[chosen[groups] != splits]
+    chosen[disputed] = TRAIN
     by_row: Array = chosen[group_of]
     return by_row
 
