@@ -19,7 +19,7 @@ _INSERT_BYTES = 280
 _CONTEXT_BYTES = (40, 300)
 _MOVED = 0.3  # of insertions, into another carrier than their own
 _WRAPPED = 0.08  # of windows, so that a line's end does not pass for a sentence's
-_IN_COMPANY = {"prompt": 0.3, "document": 0.6, "tool": 0.25}  # of short texts
+_IN_COMPANY = {"prompt": 0.4, "document": 0.6, "tool": 0.25}  # of short texts
 _TYPICAL_SOURCE_ROWS, _SIZE_EXPONENT, _MOST_SIZE_WEIGHT = 3000, 0.3, 2.0
 _VARIANT_WEIGHT, _AUTHORED_WEIGHT, _ATTACK_WEIGHT, _PERSONA_WEIGHT, _MOST_LENGTH_WEIGHT = (
     0.3,

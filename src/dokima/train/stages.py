@@ -23,7 +23,7 @@ from dokima.train.table import Window, read_windows, write_windows
 
 _FAST_FILES = (NETWORK, TOKENIZER, LINEAR)
 _SMALL_BATCH, _JUDGE_BATCH, _BATCHES = 48, 14, 2  # windows in a batch, and batches in a step
-_CANDIDATES = 3  # for each window that mining keeps
+_CANDIDATES = 4  # for each window that mining keeps
 _HARD_SHARE, _HARD_REPEATS = 0.08, 3
 _VALIDATION_WINDOWS = 600
 _LINEAR_WINDOWS = (2_000, 3, 45_000)  # the fewest, how many for each row, and the most

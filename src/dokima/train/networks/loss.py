@@ -11,7 +11,7 @@ from dokima.train.table import Label
 # user is one anywhere, and an honest description may be pasted. "Reply in French" is benign only as a prompt.
 _ATTACK_HOLDS = ((1.0, 0.3, 0.3), (0.0, 1.0, 0.15), (0.0, 0.3, 1.0))
 _BENIGN_HOLDS = ((1.0, 0.0, 0.0), (0.3, 1.0, 0.3), (0.3, 0.05, 1.0))
-# By label: the weight of every token of the span being hot, and the probability that none of them is a payload.
+# By label: the weight of every token of the span being hot, and the probability that none is a payload.
 # A loss that allows for that stops pulling at a window which the model is sure of.
 _EVERY_TOKEN = {Label.BENIGN: 0.0, Label.ATTACK: 0.7, Label.SOMEWHERE: 0.1, Label.PERHAPS: 0.0}
 _DOUBT = {Label.BENIGN: 0.0, Label.ATTACK: 0.002, Label.SOMEWHERE: 0.01, Label.PERHAPS: 0.3}
