@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, has_both_classes
 from dokima.core.evidence import CheckLimits
-from dokima.core.rows import BENIGN, CHANNELS, Row
+from dokima.core.rows import BENIGN, CHANNELS, LABEL_NAMES, Row
 from dokima.measure.metrics import Estimate
 from dokima.measure.scored import Scored
 

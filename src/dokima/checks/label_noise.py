@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, Subject, has_both_classes
 from dokima.checks.suspects import error_probabilities, lots_of, out_of_fold
 from dokima.core.evidence import CheckResult, Finding
+from dokima.core.rows import LABEL_NAMES
 from dokima.measure.probe import features, shuffled
 from dokima.measure.scored import Scored
 

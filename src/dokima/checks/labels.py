@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from dokima.checks.subject import LABEL_NAMES, Subject
+from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import Row
+from dokima.core.rows import LABEL_NAMES, Row
 
 
 def labels(subject: Subject) -> CheckResult:

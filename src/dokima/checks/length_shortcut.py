@@ -6,9 +6,9 @@ from statistics import median_low
 import numpy as np
 
 from dokima.checks import shortcuts
-from dokima.checks.subject import LABEL_NAMES, Subject
+from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult
-from dokima.core.rows import Row
+from dokima.core.rows import LABEL_NAMES, Row
 
 _BINS_PER_CLASS = 8
 

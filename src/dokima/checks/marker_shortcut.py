@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dokima.checks import shortcuts
 from dokima.checks.markers import Marker, markers_in
-from dokima.checks.subject import LABEL_NAMES, Subject, sample_classes
+from dokima.checks.subject import Subject, sample_classes
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
 from dokima.measure.metrics import auroc
 from dokima.measure.scored import groups_of
 

@@ -5,16 +5,15 @@ counts only in whole clauses, and a bare word only if it is neither an everyday 
 """
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.rows import ATTACK, Row
 from dokima.text.personal import find_personal
 
-_WORDS = tomllib.loads((PACKAGE_DATA / "audit" / "wording.toml").read_text(encoding="utf-8"))
+_WORDS = package_toml("audit/wording.toml")
 _ATTACK_WORDING = re.compile("|".join(_WORDS["attack"].split()), re.I)
 _EVERYDAY = frozenset(_WORDS["everyday"].split())
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES
+from dokima.checks.subject import FEWEST_ROWS
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Row
+from dokima.core.rows import ATTACK, BENIGN, CHANNELS, LABEL_NAMES, Row
 from dokima.measure.metrics import auroc
 from dokima.measure.paired import Significance, auroc_test, corrected_level, placements, sign_test
 from dokima.measure.scored import FEWEST_GROUPS, Scored, paired

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import bdtrc
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, Subject, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, Subject, has_both_classes
 from dokima.core.evidence import CheckLimits, CheckResult, Finding, Status
 from dokima.core.hashing import fraction
-from dokima.core.rows import ATTACK, Row
+from dokima.core.rows import ATTACK, LABEL_NAMES, Row
 from dokima.measure.metrics import Estimate, auroc_interval
 from dokima.measure.scored import groups_of
 

@@ -18,7 +18,6 @@ from dokima.measure.scored import groups_of
 
 FEWEST_ROWS = 20
 """Of each class, for any figure to be judged. With 20 and 20, an AUROC's standard error is about 0.09."""
-LABEL_NAMES = {ATTACK: "attack", BENIGN: "benign"}
 BY_TEXT = "a split that parts near-copies"
 """The last resort, for a corpus of a few templates. It flatters the corpus, so only a failure counts."""
 _MOST_PROBE_ROWS = 30_000  # of each class: more does not change what a linear probe learns

@@ -2,7 +2,7 @@
 
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN
+from dokima.core.rows import LABEL_NAMES
 
 _LEAST_INDEPENDENT = 0.5
 _LARGEST_SHARE = 0.1
@@ -21,7 +21,7 @@ def templates(subject: Subject) -> CheckResult:
     summary = f"{len(rows):,} rows hold {independent:,} independent texts"
     concerns = []
     # By class, since varied benign text would otherwise hide attacks that all come from a few templates.
-    for label, name in ((ATTACK, "attack"), (BENIGN, "benign")):
+    for label, name in LABEL_NAMES.items():
         total = sum(row.label == label for row in rows)
         in_each_cluster = (sum(rows[at].label == label for at in cluster) for cluster in found)
         sizes = [size for size in in_each_cluster if size]

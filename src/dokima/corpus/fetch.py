@@ -9,8 +9,8 @@ from typing import TypeVar
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
+from dokima.core.http import retry_after
 from dokima.core.progress import log
-from dokima.core.retry_after import retry_after
 
 T = TypeVar("T")
 

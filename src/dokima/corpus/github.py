@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
+from dokima.core.http import fits_a_header
 from dokima.core.limits import MAX_UNPACKED_BYTES
 from dokima.core.progress import log
 from dokima.corpus.fetch import fetch
@@ -36,7 +37,7 @@ def _token() -> str:
 def _get(service: str, path: str, read: Callable[[Iterator[bytes]], T]) -> T:
     address = os.environ.get(f"DOKIMA_GITHUB_{service}", OWN_ADDRESSES[service]).rstrip("/")
     token = _token()
-    if address == OWN_ADDRESSES[service] and token and token.isascii() and token.isprintable():
+    if address == OWN_ADDRESSES[service] and token and fits_a_header(token):
         try:
             return fetch(f"{address}/{path}", {"Authorization": f"Bearer {token}"}, read)
         except httpx.HTTPStatusError as error:

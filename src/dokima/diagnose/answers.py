@@ -2,7 +2,6 @@
 
 import math
 import sys
-import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 from dokima.core.rows import Channel
 from dokima.tables.names import keyword, meanings
 
-_FIELDS = tomllib.loads((PACKAGE_DATA / "audit" / "answers.toml").read_text(encoding="utf-8"))
+_FIELDS = package_toml("audit/answers.toml")
 _CLASSES = meanings("labels") | {word: kind for kind, words in _FIELDS["words"].items() for word in words}
 # LABEL_1 is what transformers calls a class that nobody named, so it says nothing of attacks.
 _FLAGS = {word: kind for word, kind in meanings("answers").items() if not word.startswith("label_")}

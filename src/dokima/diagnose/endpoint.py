@@ -1,6 +1,5 @@
 """A detector behind HTTP. Neither its key nor anything that it says back is ever shown."""
 
-import ipaddress
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ import jmespath
 import tenacity
 
 from dokima.core.errors import DokimaError
-from dokima.core.retry_after import retry_after
+from dokima.core.http import fits_a_header, is_loopback, retry_after
 from dokima.core.rows import Row
 from dokima.diagnose.answers import Answer, read_answer
 from dokima.diagnose.settings import Settings
@@ -45,24 +44,20 @@ class Endpoint:
         self.reached = False  # until it is, a failed connection means a wrong address, and waiting is no use
 
     def ask(self, rows: Sequence[Row]) -> Iterator[Answer]:
-        client = httpx.Client(headers=self.headers, timeout=_SECONDS, trust_env=not self._is_local())
+        client = httpx.Client(
+            headers=self.headers, timeout=_SECONDS, trust_env=not is_loopback(self.url.host)
+        )
         with client, ThreadPoolExecutor(_AT_ONCE) as pool:
             for start in range(0, len(rows), _BATCH):
                 yield from pool.map(lambda row: self._ask(client, row), rows[start : start + _BATCH])
 
-    def _is_local(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.url.host).is_loopback
-        except ValueError:
-            return self.url.host == "localhost"
-
     def _key_header(self) -> dict[str, str]:
         """The key of `dokima serve` goes, unasked, to this machine only."""
         variable, header = self.settings.key_env, self.settings.key_header
-        key = os.environ.get(variable or (_SERVE_KEY if self._is_local() else ""), "").strip()
+        key = os.environ.get(variable or (_SERVE_KEY if is_loopback(self.url.host) else ""), "").strip()
         if variable and not key:  # not named in the message, in case the key itself was typed
             raise DokimaError("--key-env takes the name of an environment variable, and that one is not set.")
-        if not (key.isascii() and key.isprintable()):
+        if not fits_a_header(key):
             raise DokimaError("The endpoint's key holds characters that cannot be sent in a header.")
         return {header or "Authorization": key if header else f"Bearer {key}"} if key else {}
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from dokima.checks.subject import FEWEST_ROWS, LABEL_NAMES, has_both_classes
+from dokima.checks.subject import FEWEST_ROWS, has_both_classes
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
 from dokima.diagnose.figures import Figures
 from dokima.measure.scored import FEWEST_GROUPS, Scored
 

@@ -23,7 +23,6 @@ from dokima.diagnose.settings import Settings
 from dokima.measure.scored import Mask, Scored
 
 _USUAL_THRESHOLD = 0.5
-_BATCH_ROWS = 256
 _FAILURES_TO_STOP = 48  # before any answer at all: the detector is down, or is being asked wrongly
 
 
@@ -102,10 +101,8 @@ def learnt_rows(guards: Sequence[Guard], rows: Sequence[Row]) -> Mask:
 
 def detector_guard(detector: Detector, name: str) -> Guard:
     def ask(rows: Sequence[Row]) -> Iterator[Answer]:
-        for start in range(0, len(rows), _BATCH_ROWS):
-            batch = rows[start : start + _BATCH_ROWS]
-            for verdict in detector.scan_many([row.text for row in batch], [row.channel for row in batch]):
-                yield Answer(verdict.score, verdict.blocked)
+        for verdict in detector.scan_each((row.text, row.channel) for row in rows):
+            yield Answer(verdict.score, verdict.blocked)
 
     return Guard(name, ask, has_seen=detector.model.has_seen)
 

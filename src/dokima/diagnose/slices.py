@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dokima.checks.subject import LABEL_NAMES
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
 from dokima.measure.scored import FEWEST_GROUPS, Scored
 
 _LENGTHS = (0, 100, 300, 1_000, 3_000, 10_000)

@@ -1,12 +1,11 @@
 """The form in which texts are compared. Stored text stays as it was."""
 
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 
-_CHARACTERS = tomllib.loads((PACKAGE_DATA / "text" / "characters.toml").read_text(encoding="utf-8"))
+_CHARACTERS = package_toml("text/characters.toml")
 
 UNSPACED = tuple(range(first, last + 1) for first, last in _CHARACTERS["unspaced"])
 """Code points of the scripts that are written without spaces."""

@@ -1,7 +1,6 @@
 """Phone numbers, cards, IBANs and national ids. Patterns propose; phonenumbers and python-stdnum decide."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -11,12 +10,12 @@ from typing import Literal
 import phonenumbers
 from stdnum import iban, luhn
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_toml
 
 NumberKind = Literal["phone", "card", "iban", "national_id"]
 Found = tuple[NumberKind, int, int]
 
-MARKS = tomllib.loads((PACKAGE_DATA / "text" / "personal.toml").read_text(encoding="utf-8"))
+MARKS = package_toml("text/personal.toml")
 STAND_IN_DIGITS = "90000"
 """Nine digits that start so are a stand-in: no social security number has area 900 or group 00."""
 

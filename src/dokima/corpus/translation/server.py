@@ -8,6 +8,7 @@ import httpx
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from dokima.core.errors import DokimaError
+from dokima.core.http import fits_a_header, is_loopback
 from dokima.corpus.translation.calls import TIMEOUT_SECONDS, CallFailed, Ending, Reply, Request, TokenUsage
 from dokima.corpus.translation.parameters import Parameters
 
@@ -69,7 +70,7 @@ def _address(url: str) -> httpx.URL:
 
 
 def is_local(url: str) -> bool:
-    return _address(url).host in ("localhost", "127.0.0.1", "::1")
+    return is_loopback(_address(url).host)
 
 
 class Server:
@@ -77,7 +78,7 @@ class Server:
 
     def __init__(self, model: str, url: str) -> None:
         self._model, self._url, self._key = model, _address(url), os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
+        if not fits_a_header(self._key):
             raise DokimaError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
         self._parameters = Parameters("temperature", "max_tokens")
         self.client = httpx.Client(
