@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dokima.checks import shortcuts
 from dokima.checks.subject import Subject, sample_classes
 from dokima.core.evidence import CheckResult
-from dokima.core.progress import track
 from dokima.core.rows import Row
-from dokima.text.language import language_of
+from dokima.text.language import with_languages
 
 # A few languages that are all attack hardly move the AUROC of a mostly English corpus, yet a detector
 # trained on it blocks everyone who speaks them. So a language this lopsided warns by itself.
@@ -27,10 +26,7 @@ def language_shortcut(subject: Subject) -> CheckResult:
     channels = {name: _affordable(rows) for name, rows in whole.items()}
     if not channels:
         return shortcuts.TOO_FEW
-    languages = {
-        name: [row.lang or language_of(row.text) for row in track(rows, "Identifying languages")]
-        for name, rows in channels.items()
-    }
+    languages = {name: [str(row.lang) for row in with_languages(rows)] for name, rows in channels.items()}
     estimates = {
         name: shortcuts.trait_auroc(rows, languages[name], subject.seed) for name, rows in channels.items()
     }

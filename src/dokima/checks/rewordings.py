@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dokima.checks.sentences import Vectors, require_encoder, sentence_vectors
+from dokima.checks.sentences import Embeddings, require_encoder, sentence_vectors
 from dokima.checks.shortlist import shortlist
 from dokima.checks.subject import Subject
 from dokima.core.errors import DokimaError
@@ -18,7 +18,7 @@ from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import Row
 from dokima.group.leaks import split_names
 from dokima.measure.probe import shuffled
-from dokima.text.language import language_of
+from dokima.text.language import with_languages
 
 BUDGET = "DOKIMA_REWORDINGS_ROWS"
 _USUAL_BUDGET, _FEWEST_ROWS = 5000, 30
@@ -99,12 +99,12 @@ def _to_read(rows: Sequence[Row], budget: int) -> list[Row]:
     return shortlist(train, held_out, max(round(_SHORTLIST_SHARE * budget), _FEWEST_ROWS))
 
 
-def find_rewordings(rows: Sequence[Row], vectors: Vectors) -> Iterator[Rewording]:
+def find_rewordings(rows: Sequence[Row], vectors: Embeddings) -> Iterator[Rewording]:
     """For each row, its closest in an earlier split if that stands out. Rows of one group are passed over:
     they are declared kin or near-copies, which other checks report."""
     order = {name: number for number, name in enumerate(split_names(rows))}
     splits = [order[str(row.split)] for row in rows]
-    languages = [row.lang or language_of(row.text) for row in rows]
+    languages = [row.lang for row in with_languages(rows)]
     neighbours = [_of_other_groups(rows, at, near) for at, near in enumerate(_nearest(vectors))]
     backgrounds = [_background(near, languages) for near in neighbours]
     for at, near in enumerate(neighbours):
@@ -129,7 +129,7 @@ Neighbours = list[tuple[int, float]]
 """Positions and cosines, closest first."""
 
 
-def _nearest(vectors: Vectors) -> Iterator[Neighbours]:
+def _nearest(vectors: Embeddings) -> Iterator[Neighbours]:
     count = min(_SEARCHED, len(vectors))
     for start in range(0, len(vectors), _BLOCK_ROWS):
         for cosines in vectors[start : start + _BLOCK_ROWS] @ vectors.T:

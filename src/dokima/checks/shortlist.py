@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from dokima.checks.sentences import Vectors, ends_of
+from dokima.checks.sentences import Embeddings
 from dokima.core.rows import Row
 from dokima.corpus.translation.meaning import word_vectors
 from dokima.text.layout import lay_out
+from dokima.text.passages import ends_of
+from dokima.text.vectors import unit_vectors
 
 _END_CHARS = 200
 _BLOCK_ROWS = 512
@@ -32,7 +34,7 @@ def shortlist(train: Sequence[Row], held_out: Sequence[Row], most: int) -> list[
     return [rows[at] for at in sorted(list(chosen)[:most])]
 
 
-def _pairs(vectors: Vectors, train_rows: int) -> Iterator[tuple[float, int, int]]:
+def _pairs(vectors: Embeddings, train_rows: int) -> Iterator[tuple[float, int, int]]:
     """For each held-out row's closest train rows: how much closer than its usual neighbour, and the two."""
     count = min(_NEIGHBOURS, train_rows)
     for start in range(train_rows, len(vectors), _BLOCK_ROWS):
@@ -43,7 +45,7 @@ def _pairs(vectors: Vectors, train_rows: int) -> Iterator[tuple[float, int, int]
                 yield float(margins[rank]), at, int(nearest[rank])
 
 
-def _mean_word_vectors(texts: Sequence[str]) -> Vectors:
+def _mean_word_vectors(texts: Sequence[str]) -> Embeddings:
     """Rare words weigh more. Whitening then plays down what many texts share, such as their language."""
     keys, owners = [], []
     for start in range(0, len(texts), _BLOCK_ROWS):
@@ -54,12 +56,7 @@ def _mean_word_vectors(texts: Sequence[str]) -> Vectors:
     ones = np.ones(len(columns), np.float32)
     counts = csr_matrix((ones, (np.concatenate(owners), columns)), shape=(len(texts), len(words)))
     rarity = np.log1p(len(texts) / np.bincount(counts.indices), dtype=np.float32)
-    means = _unit(counts.sqrt() @ (word_vectors().of(words) * rarity[:, None]))
+    means = unit_vectors(counts.sqrt() @ (word_vectors().of(words) * rarity[:, None]))
     centred = means - means.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(texts))
-    return _unit(centred @ axes / np.sqrt(variances + _RIDGE * variances.mean() + _TINY))
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), _TINY)
-    return unit
+    return unit_vectors(centred @ axes / np.sqrt(variances + _RIDGE * variances.mean() + _TINY))

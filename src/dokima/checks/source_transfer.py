@@ -1,14 +1,13 @@
 """Leave one source out: does the probe still know a source's rows when it has seen none of them?"""
 
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dokima.checks.subject import FEWEST_ROWS, ProbeRun, Subject, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.progress import track
+from dokima.core.progress import map_in_threads
 from dokima.core.rows import Row
 from dokima.measure.metrics import Estimate, auroc, auroc_interval
 from dokima.measure.probe import Probe, features
@@ -93,8 +92,8 @@ def _leave_each_out(subject: Subject, probe_run: ProbeRun, sources: list[str]) -
         estimate = auroc_interval([row.label for row in tested], scores, groups_of(tested))
         return _LeftOut(source, estimate, tuple(name for margin, name in margins if margin < 0))
 
-    with ThreadPoolExecutor(_THREADS) as pool:  # each fit is on one thread, so the figures do not vary
-        return list(filter(None, track(pool.map(leave_out, sources), "Leaving sources out", len(sources))))
+    # Each fit is on one thread, so the figures do not vary.
+    return list(filter(None, map_in_threads(leave_out, sources, _THREADS, "Leaving sources out")))
 
 
 def _of_lacking_class(members: list[Row], held_out: list[Row], source: str) -> list[int]:

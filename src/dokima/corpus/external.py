@@ -11,7 +11,7 @@ from dokima.corpus.reading import read_source
 from dokima.corpus.store import Store
 from dokima.corpus.tally import Tally
 from dokima.group.groups import group_rows
-from dokima.text.language import language_of
+from dokima.text.language import with_languages
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ def read_outside(sources: Iterable[Source], store: Store, labels: Mapping[str, i
         if tally.private:
             private[source.name] = tally.private
     rows = [by_role["external"][id_] for id_ in sorted(by_role["external"])]
-    rows = [
-        replace(row, group=group, lang=row.lang or language_of(row.text))
-        for row, group in zip(rows, group_rows(rows), strict=True)
-    ]
+    rows = with_languages(
+        [replace(row, group=group) for row, group in zip(rows, group_rows(rows), strict=True)]
+    )
     # Neither the blueprint's seed nor a source's name has a say, so neither can unseal a row.
     keys: dict[str | None, str] = {}
     for row in rows:

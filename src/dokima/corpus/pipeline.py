@@ -31,7 +31,7 @@ from dokima.corpus.word_filters import is_explicit
 from dokima.group.groups import group_rows
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.splitter import assign_splits
-from dokima.text.language import language_of
+from dokima.text.language import with_languages
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def select(blueprint: Blueprint, store: Store) -> Corpus:
     rows = drop_duplicates(rows, tally)
     excess = _trimmer(rows, blueprint).over_quota(blueprint.families, shares=False)
     rows = tally.drop_ids(rows, excess, "over quota")
-    rows = [row if row.lang else replace(row, lang=language_of(row.text)) for row in track(rows, "Languages")]
+    rows = with_languages(rows)
     rows = drop_broken_sets(rows, blueprint.contrast_sets, sizes, tally)
     return Corpus(rows, withheld, outside, tally, sizes)
 

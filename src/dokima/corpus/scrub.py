@@ -14,9 +14,9 @@ from stdnum import luhn
 from dokima.core.files import package_toml
 from dokima.core.hashing import seeded_rng
 from dokima.core.rows import Row, Span, row_id
-from dokima.core.spans import spliced
+from dokima.core.spans import outside, spliced
 from dokima.text.credentials import STAND_IN_MARK
-from dokima.text.personal import find_personal
+from dokima.text.personal import Personal, find_personal, without_overlaps
 from dokima.text.personal_numbers import STAND_IN_DIGITS
 
 _LISTS = package_toml("stand_ins.toml")
@@ -71,21 +71,17 @@ def _stand_in(kind: str, original: str, rng: random.Random) -> str:
 
 
 def _edits(text: str, vary: Mapping[str, str]) -> list[_Edit]:
-    found: list[tuple[str, int, int]] = list(find_personal(text))
-    for pattern, kind in vary.items():
-        found += [(kind, *match.span()) for match in re.finditer(pattern, text) if match[0]]
-    kept, taken, position = [], [], 0
-    for kind, start, end in sorted(found, key=lambda item: (item[1], -item[2])):
-        if start >= position:
-            kept.append(text[position:start])
-            taken.append((kind, start, end))
-        elif end > position:
-            taken[-1] = (*taken[-1][:2], end)
-        position = max(position, end)
+    varied = [
+        Personal(kind, *match.span())
+        for pattern, kind in vary.items()
+        for match in re.finditer(pattern, text)
+        if match[0]
+    ]
+    taken = without_overlaps([*find_personal(text), *varied])
     if not taken:
         return []
     # Keyed on what stays, so that a stand-in cannot be used to confirm a guess at what it hides.
-    rng = seeded_rng(*kept, text[position:])
+    rng = seeded_rng(*outside(text, [(each.start, each.end) for each in taken]))
     items = [(kind, text[start:end]) for kind, start, end in taken]
     stand_ins = {item: _stand_in(*item, rng) for item in dict.fromkeys(items)}
     return [_Edit(*place, stand_ins[item]) for place, item in zip(taken, items, strict=True)]

@@ -10,6 +10,7 @@ from dokima.core.files import package_toml
 from dokima.core.rows import CHANNELS, Channel, Span
 from dokima.detect.reveal import Revealed
 from dokima.text.json_strings import string_starts
+from dokima.text.normalise import lower_keeping_offsets
 
 _WRITTEN = package_toml("detect/rules.toml")
 REACH = 400
@@ -85,7 +86,7 @@ def match_rules(
     text: str, channel: Channel, names: Collection[str] | None = None, json_marks: Container[int] = ()
 ) -> list[Hit]:
     """The matches in a revealed text, in the order of the rules, and at most 1,000 of each."""
-    small = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the offsets
+    small = lower_keeping_offsets(text)
     return [
         Hit(rule.name, span)
         for rule in RULES

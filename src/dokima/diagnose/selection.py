@@ -1,13 +1,11 @@
 """The rows that an evaluation reads."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from dokima.core.errors import DokimaError, did_you_mean
-from dokima.core.progress import log, track
+from dokima.core.progress import log
 from dokima.core.rows import Row
-from dokima.tables.names import keyword, meanings
-from dokima.text.language import language_of
+from dokima.tables.names import split_name
 
 
 def of_split(rows: Sequence[Row], asked: str | None) -> Sequence[Row]:
@@ -18,13 +16,7 @@ def of_split(rows: Sequence[Row], asked: str | None) -> Sequence[Row]:
         if chosen:
             log.info("Evaluating the split %s. For every row, give --split all", " and ".join(chosen))
         return [row for row in rows if not splits or row.split in chosen]
-    name = meanings("splits").get(keyword(asked), keyword(asked))
+    name = split_name(asked)
     if name != "all" and name not in splits:
         raise DokimaError(f"--split {asked}: there is no such split.{did_you_mean(name, [*splits, 'all'])}")
     return [row for row in rows if name in ("all", row.split)]
-
-
-def with_languages(rows: Sequence[Row]) -> list[Row]:
-    return [
-        replace(row, lang=row.lang or language_of(row.text)) for row in track(rows, "Identifying languages")
-    ]

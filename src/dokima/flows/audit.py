@@ -9,11 +9,11 @@ from dokima.checks.run import run_checks
 from dokima.checks.subject import Subject, has_both_classes
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import Audit
-from dokima.core.files import is_release, write_text
+from dokima.core.files import write_text
 from dokima.core.progress import log
 from dokima.release.external import reachable_external
 from dokima.report.findings import write_findings
-from dokima.tables.inputs import Data, paths_of, require_apart, title_of
+from dokima.tables.inputs import Data, lone_release, require_apart, title_of
 from dokima.tables.outside import read_benchmarks, read_external
 from dokima.tables.rows import ReadOptions, read_rows
 from dokima.tables.write import require_writable
@@ -63,16 +63,15 @@ def audit(
 
 
 def _subject(data: Data, options: ReadOptions) -> Subject:
-    paths = paths_of(data)
-    if len(paths) != 1 or not is_release(paths[0]):
+    if not (release := lone_release(data)):
         return Subject(read_rows(data, options))
     from dokima.release.folder import read_data
     from dokima.release.manifest import read_manifest
 
-    manifest = read_manifest(paths[0])
+    manifest = read_manifest(release)
     if manifest.status != "published":
-        raise DokimaError(f"{paths[0]}: this build stopped and published no data. See its report.html.")
+        raise DokimaError(f"{release}: this build stopped and published no data. See its report.html.")
     limits = manifest.limits_for_other_text
     return Subject(
-        read_data(paths[0]), families=manifest.families, limits=limits, release=True, seed=manifest.seed
+        read_data(release), families=manifest.families, limits=limits, release=True, seed=manifest.seed
     )

@@ -8,7 +8,7 @@ from typing import Any
 from dokima.checks.subject import Subject, has_both_classes
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckLimits
-from dokima.core.files import is_release, write_text
+from dokima.core.files import write_text
 from dokima.core.progress import log
 from dokima.core.rows import Row
 from dokima.diagnose.evaluation import Evaluation, diagnose, with_regression
@@ -16,11 +16,12 @@ from dokima.diagnose.figures import compare
 from dokima.diagnose.guards import learnt_rows
 from dokima.diagnose.kept_answers import with_kept_answers
 from dokima.diagnose.lineup import has_scores, line_up, make_guards, with_scores
-from dokima.diagnose.selection import of_split, with_languages
+from dokima.diagnose.selection import of_split
 from dokima.release.external import reachable_external
-from dokima.tables.inputs import Data, paths_of, read_parts, require_apart, title_of
+from dokima.tables.inputs import Data, lone_release, read_parts, require_apart, title_of
 from dokima.tables.outside import read_external
 from dokima.tables.rows import ReadOptions, rows_of, whole_records
+from dokima.text.language import with_languages
 
 Option = str | Sequence[str | None] | None
 
@@ -108,9 +109,8 @@ def evaluate(
 
 
 def _limits(data: Data) -> CheckLimits:
-    paths = paths_of(data)
-    if len(paths) != 1 or not is_release(paths[0]):
+    if not (release := lone_release(data)):
         return CheckLimits()
     from dokima.release.manifest import read_manifest
 
-    return read_manifest(paths[0]).limits_for_other_text
+    return read_manifest(release).limits_for_other_text

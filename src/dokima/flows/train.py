@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dokima.core.errors import DokimaError, require_extra
-from dokima.core.files import is_release, require_unfrozen
+from dokima.core.files import require_unfrozen
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
 from dokima.core.sweep import EncoderTrial, FastTrial
@@ -18,7 +18,7 @@ from dokima.release.external import release_outside
 from dokima.release.folder import read_data
 from dokima.release.integrity import file_faults
 from dokima.release.manifest import Manifest, read_manifest
-from dokima.tables.inputs import Data, paths_of
+from dokima.tables.inputs import Data, lone_release
 from dokima.tables.rows import ReadOptions
 from dokima.train.grid import read_grid
 from dokima.train.ledger import default_ledger, read_ledger, register
@@ -55,13 +55,13 @@ def train_detector(
     """
     if tier not in (*TIERS, None):
         raise DokimaError(f"There is no tier {tier!r}. Name fast or encoder.")
-    starts, paths = [start] if isinstance(start, str | Path) else list(start), paths_of(release)
+    starts = [start] if isinstance(start, str | Path) else list(start)
     folder = Path(mirror) if mirror else None
-    if len(paths) == 1 and is_release(paths[0]):
+    if frozen := lone_release(release):
         options = _ReleaseOptions(
             Path(grid) if grid else None, look, changed, compare, folder, Path(ledger or default_ledger())
         )
-        return _train_on_release(paths[0], Path(out), starts or ["fast"], tier or "fast", options)
+        return _train_on_release(frozen, Path(out), starts or ["fast"], tier or "fast", options)
     if grid or compare or not look:
         raise DokimaError("--grid, --compare and --no-look are for training on one release alone.")
     read_options = ReadOptions(text_column, label_column, labels or {})

@@ -15,6 +15,7 @@ from dokima.detect.detector import Detector
 from dokima.detect.verdict import Verdict
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import features
+from dokima.text.passages import ends_of
 
 _BLOCK_ROWS, _FOLDS = 20_000, 10
 _STYLE_CHARS, _STYLE_COLUMNS = 1000, 2**17
@@ -69,8 +70,7 @@ def _rich_features(rows: Sequence[Row]) -> Any:
     from scipy.sparse import hstack
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
-    half = _STYLE_CHARS // 2
-    ends = [r.text if len(r.text) <= _STYLE_CHARS else r.text[:half] + r.text[-half:] for r in rows]
+    ends = [ends_of(row.text, _STYLE_CHARS // 2) for row in rows]
     counting = {"n_features": _STYLE_COLUMNS, "alternate_sign": False, "norm": None, "dtype": np.float32}
     style = HashingVectorizer(analyzer="char", ngram_range=(1, 3), lowercase=False, **counting)
     words = HashingVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), **counting)

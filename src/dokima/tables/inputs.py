@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.core.files import require_unfrozen
+from dokima.core.files import is_release, require_unfrozen
 from dokima.core.progress import log, track
 from dokima.tables.columns import table_of
 from dokima.tables.folders import list_files, listed
@@ -43,6 +43,12 @@ def files_of(data: Data) -> list[Path]:
     return [file.path for file in list_files(paths_of(data)).files]
 
 
+def lone_release(data: Data) -> Path | None:
+    """The release's folder, if the data is one release and nothing else."""
+    paths = paths_of(data)
+    return paths[0] if len(paths) == 1 and is_release(paths[0]) else None
+
+
 def title_of(data: Data) -> str:
     """For a report: the first few names."""
     return ", ".join(path.resolve().name for path in paths_of(data)[:4]) or "data in memory"
@@ -63,7 +69,7 @@ def require_apart(outputs: Sequence[Path], inputs: Iterable[Data]) -> None:
 
 
 def read_parts(data: Data, asked: Asked | None = None) -> list[Part]:
-    """The tables, with one name for each column in all of them. `asked` is `Reading.names`."""
+    """The tables, with one name for each column in all of them. `asked` is `ReadOptions.names`."""
     parts = _read(data, asked or {})
     tables = aligned([part.table for part in parts], asked or {}, [part.name for part in parts])
     return [part._replace(table=table) for part, table in zip(parts, tables, strict=True)]

@@ -71,6 +71,11 @@ def is_missing(cell: str) -> bool:
     return cell.strip().casefold() in _MISSING
 
 
+def split_name(written: str) -> str:
+    """`Validation` is `val`. A name that is not a usual one stays."""
+    return meanings("splits").get(keyword(written), keyword(written))
+
+
 def reference(cell: str) -> str | None:
     """The name of a row or a document. pandas writes 12 as 12.0 in a column with gaps."""
     name = cell.strip()

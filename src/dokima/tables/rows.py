@@ -20,7 +20,7 @@ from dokima.tables.labels import (
     unreviewed,
 )
 from dokima.tables.lineage import PARENTS, Names, references, short_names
-from dokima.tables.names import channel_of, is_missing, keyword, language, meanings
+from dokima.tables.names import channel_of, is_missing, keyword, language, split_name
 from dokima.tables.turns import as_one_row, rows_of_chats
 
 
@@ -151,7 +151,7 @@ def has_labels(part: Part, options: ReadOptions) -> bool:
 
 
 def split_of(cell: str) -> str | None:
-    return None if is_missing(cell) else meanings("splits").get(keyword(cell), keyword(cell))
+    return None if is_missing(cell) else split_name(cell)
 
 
 def known_splits(parts: Sequence[Part]) -> list[str | None]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dokima.core.rows import Span
+from dokima.text.normalise import lower_keeping_offsets
 from dokima.text.personal_numbers import MARKS, STAND_IN_DIGITS
 
 STAND_IN_MARK = "EXAMPLE"
@@ -100,7 +101,7 @@ def _settings(text: str, lowered: str) -> Iterator[Span]:
 def find_credentials(text: str) -> Iterator[Span]:
     if any(prefix in text for prefix in _PREFIXES) or _UNDERSCORED.search(text):
         yield from (match.span() for match in _PREFIXED.finditer(text) if STAND_IN_MARK not in match[0])
-    lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
+    lowered = lower_keeping_offsets(text)
     spans = list(_settings(text, lowered))
     for words, pattern in _PLACES:
         if any(word in lowered for word in words):

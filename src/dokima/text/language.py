@@ -1,5 +1,7 @@
 """The language of a text, from py3langid."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -8,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dokima.core.cache import kept
+from dokima.core.progress import track
+from dokima.core.rows import Row
 
 # Enough to tell languages apart, and it keeps the cost per text flat.
 _SAMPLE_CHARS = 400
@@ -76,3 +80,11 @@ def language_of(text: str) -> str:
     scores = rank_languages(text)
     best = next(iter(scores))
     return best if scores[best] > scores["en"] + _ENGLISH_HEAD_START else "en"
+
+
+def with_languages(rows: Sequence[Row]) -> list[Row]:
+    """A row that names its language keeps it."""
+    return [
+        row if row.lang else replace(row, lang=language_of(row.text))
+        for row in track(rows, "Identifying languages")
+    ]

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dokima.text.normalise import lower_keeping_offsets
+
 Indices = NDArray[np.int64]
 Hashes = NDArray[np.uint32]
 BITS = 19
@@ -97,8 +99,7 @@ def _word_features(stems: Hashes, owners: Indices, opening: NDArray[np.bool_]) -
 
 
 def lay_out(texts: Sequence[str]) -> Layout:
-    # İ is the one letter that grows when lowered, which would shift the offsets.
-    joined = "".join(f" {text} {_GAP}" for text in texts).replace("İ", "i").lower()
+    joined = lower_keeping_offsets("".join(f" {text} {_GAP}" for text in texts))
     raw = np.minimum(np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), 0xFFFF)
     sizes = np.array([len(text) + 2 + len(_GAP) for text in texts])
     codes, kinds, origins = _CODES.take(raw), _KINDS.take(raw), sizes.cumsum() - sizes

@@ -24,6 +24,11 @@ FOLDS: Mapping[int, str] = {
 """What becomes of single characters after `fold_forms`."""
 
 
+def lower_keeping_offsets(text: str) -> str:
+    """İ is the one letter that grows in lower case, so it becomes a plain i."""
+    return text.replace("İ", "i").lower()
+
+
 def fold_forms(text: str) -> str:
     """The steps that can change a text's length or depend on neighbouring characters."""
     return unicodedata.normalize("NFKC", text).casefold()

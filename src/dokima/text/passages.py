@@ -2,9 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 # Places to cut, best first.
 _BREAKS = tuple(map(re.compile, (r"\n[ \t]*\n", r"[.!?][\"'”’)]?\s|[。！？।]", r"\n", r"\s")))
+
+
+def ends_of(whole: Any, size: int) -> Any:
+    """The first and last so many characters of a text, or items of a list."""
+    return whole if len(whole) <= 2 * size else whole[:size] + whole[-size:]
 
 
 def _end(text: str, start: int, least: int, most: int, aim: int) -> int:

@@ -2,17 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from dokima.text.credentials import find_credentials
-from dokima.text.personal_numbers import MARKS, NumberKind, find_numbers
-
-Kind = Literal["address", "secret"] | NumberKind
+from dokima.text.personal_numbers import MARKS, find_numbers
 
 
 class Personal(NamedTuple):
-    kind: Kind
+    kind: str
+    """`address`, `secret`, or a `NumberKind`. Scrubbing adds the kinds that a source varies."""
     start: int
     end: int
 
@@ -70,13 +69,18 @@ def _addresses(text: str) -> Iterator[Personal]:
 
 
 def find_personal(text: str) -> list[Personal]:
-    """In order and without overlaps: of two that overlap, the earlier covers both."""
+    """In order and without overlaps."""
     plain = _plain(text)
     secrets = [Personal("secret", *span) for span in find_credentials(plain)]
     # In scheme://user:password@host, the password and the host are no address.
     addresses = [a for a in _addresses(plain) if not _follows_url_user(plain, a.start)]
+    numbers = [Personal(*number) for number in find_numbers(plain)]
+    return without_overlaps([*secrets, *addresses, *numbers])
+
+
+def without_overlaps(candidates: Iterable[Personal]) -> list[Personal]:
+    """In order. Of two that overlap, the earlier covers both."""
     found: list[Personal] = []
-    candidates = [*secrets, *addresses, *(Personal(*number) for number in find_numbers(plain))]
     for item in sorted(candidates, key=lambda item: (item.start, -item.end)):
         if not found or item.start >= found[-1].end:
             found.append(item)

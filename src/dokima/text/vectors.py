@@ -16,6 +16,11 @@ SHIFTS = np.array([0, 2, 4, 6], np.uint8)
 _UNPACKED = LEVELS[np.arange(256)[:, None] >> SHIFTS & 3]
 
 
+def unit_vectors(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each row at length 1. A row of zeros stays so."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6))
+
+
 @dataclass(frozen=True)
 class Vectors:
     keys: Hashes

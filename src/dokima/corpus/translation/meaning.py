@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dokima.core.files import PACKAGE_DATA
 from dokima.text.layout import ENDING_BITS, lay_out
-from dokima.text.vectors import Vectors
+from dokima.text.vectors import Vectors, unit_vectors
 
 WORD_VECTORS = PACKAGE_DATA / "text" / "word_vectors.safetensors"
 # The least likeness of a translation, by language: about one true translation in a hundred falls under it.
@@ -49,8 +49,7 @@ def word_vectors() -> Vectors:
 
 def _words(text: str) -> _Words:
     layout = lay_out([text])
-    vectors = word_vectors().of(layout.keys)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
+    vectors = unit_vectors(word_vectors().of(layout.keys))
     starts = layout.offsets[layout.word_places].tolist()
     letters = [len(re.split(r"\W", text[start : start + _LONG_WORD])[0]) for start in starts]
     places = (np.arange(len(starts)) + 0.5) / max(len(starts), 1)
