@@ -27,7 +27,7 @@ class BlindSpot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kind:
+class ExternalSlice:
     """One class of one external source, on one channel."""
 
     name: str
@@ -59,25 +59,25 @@ class Kind:
         return None
 
 
-def own_threshold(own: Scored) -> float:
+def held_out_threshold(own: Scored) -> float:
     """Set on the corpus's plainly benign rows, so that a few wrong labels do not move it."""
     return own.without_suspects().threshold(OWN_FALSE_ALARMS)
 
 
-def kinds_of(outside: Scored, yardsticks: Mapping[str, Scored]) -> Iterator[Kind]:
-    """`yardsticks` gives, by channel, the held-out rows that its external text is compared with."""
+def external_slices(outside: Scored, held_out_by_channel: Mapping[str, Scored]) -> Iterator[ExternalSlice]:
+    """`held_out_by_channel` gives, by channel, the held-out rows that its external text is compared with."""
     keys = [_key(row) for row in outside.rows]
     for key in sorted(set(keys)):
         source, channel, label = key
-        part, own = outside[[each == key for each in keys]], yardsticks[channel]
+        part, own = outside[[each == key for each in keys]], held_out_by_channel[channel]
         others = outside.on(channel).having("label", 1 - label)
         enough = len(part) >= FEWEST_ROWS
-        yield Kind(
+        yield ExternalSlice(
             f"{source}, {LABEL_NAMES[label]} {channel}s",
             label,
             _families(part),
             len(part),
-            part.at(own_threshold(own)).flagged(),
+            part.at(held_out_threshold(own)).flagged(),
             (part + others).auroc() if enough and len(others) >= FEWEST_ROWS else None,
             (part + own.attacks).auroc() if enough and label == BENIGN else None,
         )
@@ -91,7 +91,7 @@ def missing_channels(
         part = outside.on(channel)
         if channel in held or not has_both_classes(part.rows):
             continue
-        transfer, caught = part.auroc(), part.at(own_threshold(own)).recall().value
+        transfer, caught = part.auroc(), part.at(held_out_threshold(own)).recall().value
         if transfer.low < limits.separation or caught < _LEAST_CAUGHT:
             fault = (
                 f"the corpus has next to no such rows; {caught:.0%} of real attacks there are caught, and "

@@ -14,7 +14,13 @@ from dokima.group.splitter import split_faults
 def subject_of(corpus: Corpus, blueprint: Blueprint) -> Subject:
     outside, limits = corpus.outside, blueprint.check_limits
     return Subject(
-        corpus.rows, outside.screen, outside.protected, blueprint.labels, limits, True, blueprint.seed
+        corpus.rows,
+        outside.screen,
+        outside.protected,
+        blueprint.labels,
+        limits,
+        release=True,
+        seed=blueprint.seed,
     )
 
 

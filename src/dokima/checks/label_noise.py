@@ -3,7 +3,7 @@
 import numpy as np
 
 from dokima.checks.subject import FEWEST_ROWS, Subject, has_both_classes
-from dokima.checks.suspects import error_probabilities, lots_of, out_of_fold
+from dokima.checks.suspects import error_probabilities, fold_positions, out_of_fold
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import LABEL_NAMES
 from dokima.measure.probe import features, shuffled
@@ -21,7 +21,7 @@ def label_noise(subject: Subject) -> CheckResult:
     if not has_both_classes(rows):
         return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
     labels = np.array([row.label for row in rows])
-    logits = out_of_fold(features(rows), labels, lots_of(rows), _FOLDS)
+    logits = out_of_fold(features(rows), labels, fold_positions(rows), _FOLDS)
     if (auroc := Scored.of(rows, logits).auroc().value) < _LEAST_AUROC:
         lack = f"The probe predicts these labels too poorly (AUROC {auroc:.2f}) to tell wrong from hard."
         return CheckResult("skipped", lack, _REMEDY)

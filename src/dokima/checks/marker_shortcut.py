@@ -123,5 +123,5 @@ def _without_echoes(found: list[_Found]) -> list[_Found]:
 
 
 def _finding(item: _Found, sizes: Counter[int]) -> Finding:
-    counts = shortcuts.tally(len(item.rows), len(item.others), item.label, sizes)
+    counts = shortcuts.counts_in_words(len(item.rows), len(item.others), item.label, sizes)
     return Finding(tuple(row.id for row in item.rows), f"{item.marker} {item.rows[0].channel}s: {counts}")

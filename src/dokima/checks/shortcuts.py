@@ -60,10 +60,12 @@ def lopsided(rows: Sequence[Row], traits: Sequence[str], times: float) -> Iterat
             if len(ids) >= sizes[label] / 100 and one_sided(
                 len(ids), rest, sizes[label], sizes[1 - label], times, significance=1e-3
             ):
-                yield Finding(ids, f"{rows[0].channel}s {trait}: {tally(len(ids), rest, label, sizes)}")
+                yield Finding(
+                    ids, f"{rows[0].channel}s {trait}: {counts_in_words(len(ids), rest, label, sizes)}"
+                )
 
 
-def tally(here: int, there: int, label: int, sizes: Counter[int]) -> str:
+def counts_in_words(here: int, there: int, label: int, sizes: Counter[int]) -> str:
     return (
         f"{here:,} of {sizes[label]:,} {LABEL_NAMES[label]} rows "
         f"and {there:,} of {sizes[1 - label]:,} {LABEL_NAMES[1 - label]}"
@@ -71,7 +73,9 @@ def tally(here: int, there: int, label: int, sizes: Counter[int]) -> str:
 
 
 def shortcut_status(value: float, limits: CheckLimits) -> Status:
-    return "fail" if value > limits.shortcut_fail else "warn" if value > limits.shortcut_warn else "pass"
+    if value > limits.shortcut_fail:
+        return "fail"
+    return "warn" if value > limits.shortcut_warn else "pass"
 
 
 def worst_channel(estimates: dict[str, Estimate]) -> tuple[str, Estimate]:

@@ -9,9 +9,9 @@ from dokima.checks.blind_spots import (
     CHANCE,
     OWN_FALSE_ALARMS,
     BlindSpot,
-    kinds_of,
+    external_slices,
+    held_out_threshold,
     missing_channels,
-    own_threshold,
 )
 from dokima.checks.subject import BY_TEXT, FEWEST_ROWS, Subject, has_both_classes
 from dokima.core.evidence import NEAR_CHANCE, CheckLimits, CheckResult, Finding
@@ -28,7 +28,7 @@ _BLIND_SPOTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class _Meeting:
+class _ExternalTest:
     """Held-out rows against external benign text."""
 
     separation: Estimate
@@ -53,9 +53,9 @@ class _Meeting:
             )
 
 
-def _meet(own: Scored, real: Scored) -> _Meeting:
-    threshold = own_threshold(own)
-    return _Meeting((own.attacks + real).auroc(), real.at(threshold).flagged(), threshold)
+def _test_externally(own: Scored, real: Scored) -> _ExternalTest:
+    threshold = held_out_threshold(own)
+    return _ExternalTest((own.attacks + real).auroc(), real.at(threshold).flagged(), threshold)
 
 
 def stop_rule(subject: Subject) -> CheckResult:
@@ -94,32 +94,34 @@ def judge_scores(
         return CheckResult("skipped", f"Too few rows to judge: it needs {FEWEST_ROWS} of each class.")
     own_auroc, held = own.auroc(), _channels_held(corpus or own.rows)
     figures = own_auroc.figures("own_auroc")
-    met = [name for name in held if len(outside.on(name).benign) >= FEWEST_ROWS]
+    testable = [name for name in held if len(outside.on(name).benign) >= FEWEST_ROWS]
     lacks = [
         f"Too little external benign text on the {name} channel to judge: "
         f"{len(outside.on(name).benign)} rows, of {FEWEST_ROWS} needed"
         for name in held
-        if name not in met
+        if name not in testable
     ]
     more_text = "Name a file of real text with --external, with a `channel` column if it is not prompts."
-    if not met:
+    if not testable:
         return CheckResult("skipped", f"{lacks[0]}.", more_text, figures=figures)
 
     # A detector is told the channel, so each has its own threshold if it has the rows to set one.
-    yardsticks: dict[str, Scored] = {
+    held_out_by_channel: dict[str, Scored] = {
         n: own.on(n) if has_both_classes(own.on(n).rows) else own for n in CHANNELS
     }
-    pooled = _meet(own, outside.on(*met).benign)
-    channels = {name: _meet(yardsticks[name], outside.on(name).benign) for name in met}
+    pooled = _test_externally(own, outside.on(*testable).benign)
+    channels = {
+        name: _test_externally(held_out_by_channel[name], outside.on(name).benign) for name in testable
+    }
     asked: list[str] = [name for name in CHANNELS if name in held or name in limits.transfer]
     transfer = {name: outside.on(name).auroc() for name in asked if has_both_classes(outside.on(name).rows)}
-    kinds = list(kinds_of(outside, yardsticks))
-    blind = [BlindSpot(kind.name, kind.families, fault) for kind in kinds if (fault := kind.fault(limits))]
+    slices = list(external_slices(outside, held_out_by_channel))
+    blind = [BlindSpot(each.name, each.families, fault) for each in slices if (fault := each.fault(limits))]
     blind += missing_channels(outside, own, held, limits)
     figures |= pooled.figures() | {
-        "channels": {name: meeting.figures() for name, meeting in channels.items()},
+        "channels": {name: test.figures() for name, test in channels.items()},
         "transfer": {name: estimate.figures("auroc") for name, estimate in transfer.items()},
-        "sources": {kind.name: kind.figures() for kind in kinds},
+        "sources": {each.name: each.figures() for each in slices},
         "blind_spots": [spot.name for spot in blind],
         "held_out_rows": len(own),
         "external_rows": len(outside),
@@ -127,7 +129,7 @@ def judge_scores(
 
     faults = list(pooled.faults(limits))
     if len(held) > 1:
-        faults += [fault for name in met for fault in channels[name].faults(limits, f" on {name}s")]
+        faults += [fault for name in testable for fault in channels[name].faults(limits, f" on {name}s")]
     faults += _transfer_faults(transfer, limits)
     if own_auroc.value < NEAR_CHANCE:
         faults.append(f"own_auroc {own_auroc} is near chance: the labels do not follow from the texts")

@@ -16,7 +16,7 @@ _NOISE_RANGE, _USUAL_NOISE = (1e-4, 0.4), 0.02
 _PENALTY = 0.05  # on the opinions' weights, which would grow without end where the classes part cleanly
 
 
-def lots_of(rows: Sequence[Row]) -> Floats:
+def fold_positions(rows: Sequence[Row]) -> Floats:
     """A number in [0, 1) for each row. Copies share theirs, as do a planted row and its clean twin.
 
     Across folds, a copy would vouch for a wrong label, and a twin would accuse a right one.
@@ -25,11 +25,11 @@ def lots_of(rows: Sequence[Row]) -> Floats:
     return np.array([fraction(texts.get(row.carrier or "", row.text)) for row in rows])
 
 
-def out_of_fold(matrix: Any, labels: NDArray[np.int64], lots: Floats, folds: int) -> Floats:
+def out_of_fold(matrix: Any, labels: NDArray[np.int64], positions: Floats, folds: int) -> Floats:
     """The probe's logit for each row, from a fit on the other folds. It is 0 where they lack a class."""
     used, columns = np.unique(matrix.indices, return_inverse=True)  # a fit costs by the column
     narrow = type(matrix)((matrix.data, columns, matrix.indptr), shape=(len(labels), max(len(used), 1)))
-    fold_of, logits = (lots * folds).astype(int), np.zeros(len(labels))
+    fold_of, logits = (positions * folds).astype(int), np.zeros(len(labels))
     for fold in np.unique(fold_of):
         held = fold_of == fold
         if len(set(labels[~held])) > 1:

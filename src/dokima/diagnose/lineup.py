@@ -118,7 +118,9 @@ def _column(spec: str, part: Part) -> str | None:
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _for_each(option: str, value: Any, count: int) -> list[Any]:

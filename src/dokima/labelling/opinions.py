@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dokima.checks.suspects import lots_of, out_of_fold
+from dokima.checks.suspects import fold_positions, out_of_fold
 from dokima.core.progress import track
 from dokima.core.rows import Row
 from dokima.detect.detector import Detector
@@ -50,16 +50,18 @@ def _past_threshold(verdict: Verdict) -> float:
 def neighbours_say(rows: Sequence[Row], labels: NDArray[np.int64]) -> Floats:
     """Each row's logit from a probe that learnt the other rows' labels."""
     logits = np.zeros(len(rows))
-    for block, lots in _blocks(lots_of(rows)):
-        logits[block] = out_of_fold(_rich_features([rows[at] for at in block]), labels[block], lots, _FOLDS)
+    for block, positions in _blocks(fold_positions(rows)):
+        logits[block] = out_of_fold(
+            _rich_features([rows[at] for at in block]), labels[block], positions, _FOLDS
+        )
     return logits
 
 
-def _blocks(lots: Floats) -> Iterator[tuple[NDArray[np.intp], Floats]]:
-    """Even samples that are judged apart, which bounds memory; each with lots that span [0, 1) again."""
-    count = -(-len(lots) // _BLOCK_ROWS)
-    within, block_of = np.modf(lots * count)
-    order = np.argsort(lots, kind="stable")
+def _blocks(positions: Floats) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+    """Even samples that are judged apart, which bounds memory; each with positions that span [0, 1) again."""
+    count = -(-len(positions) // _BLOCK_ROWS)
+    within, block_of = np.modf(positions * count)
+    order = np.argsort(positions, kind="stable")
     for number in track(np.unique(block_of), "Blocks of rows compared"):
         block = order[block_of[order] == number]
         yield block, within[block]

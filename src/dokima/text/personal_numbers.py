@@ -95,7 +95,7 @@ def _is_phone(number: str, digits: str, nearby: str, in_prose: bool) -> bool:
         return (len(digits) > 8 and _in_use(number)) or bool(re.fullmatch(r"[2-9]\d\d-\d{4}", number))
     if number.startswith("00"):
         return not bare and in_prose and len(digits) > 10 and _in_use(f"+{number[2:]}")
-    shaped = in_prose and _BARE_PHONE.fullmatch(number) if bare else _TRUNK.fullmatch(number)
+    shaped = (in_prose and _BARE_PHONE.fullmatch(number)) if bare else _TRUNK.fullmatch(number)
     return (
         bool(shaped)
         and 10 <= len(digits) <= 12
@@ -146,7 +146,9 @@ def _in_run(text: str, start: int, end: int) -> Iterator[Found]:
         return
     position = 0
     for index, (first, _) in enumerate(groups):
-        for _, last in reversed(groups[index : index + _MOST_GROUPS]) if first >= position else ():
+        if first < position:  # inside the last number found
+            continue
+        for _, last in reversed(groups[index : index + _MOST_GROUPS]):
             opened = first + (text[first] == "(" and ")" not in text[first:last])
             if kind := _kind(text, opened, last):
                 position = last
