@@ -61,7 +61,7 @@ def addition(row: Row, by_id: dict[str, Row]) -> int:
     return max(own, addition(carrier, by_id)) if carrier else own
 
 
-class Scored:
+class Featurised:
     """Rows with their features, which are worked out once for all the fits."""
 
     def __init__(self, rows: list[Row], by_id: dict[str, Row]) -> None:
@@ -79,11 +79,11 @@ def results(release: Path):
     manifest, rows = read_manifest(release), read_data(release)
     by_id, hold_out = {row.id: row for row in rows}, manifest.sweep.hold_out
     train, validation = (
-        Scored([row for row in rows if row.split == split and row.source not in hold_out], by_id)
+        Featurised([row for row in rows if row.split == split and row.source not in hold_out], by_id)
         for split in ("train", "val")
     )
-    held_out = Scored([row for row in rows if row.split != "test" and row.source in hold_out], by_id)
-    screen = Scored(release_outside(manifest).screen, by_id)
+    held_out = Featurised([row for row in rows if row.split != "test" and row.source in hold_out], by_id)
+    screen = Featurised(release_outside(manifest).screen, by_id)
     for number, name in enumerate(ADDITIONS):
         taught, own = train.additions <= number, validation.additions <= number
         probe = Probe.fit_features(train.matrix[taught], train.labels[taught])

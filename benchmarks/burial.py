@@ -12,13 +12,11 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from corpora import parts_of
 from harness import print_table
 
 from dokima.core.rows import ATTACK, BENIGN
 from dokima.diagnose.guards import load_guard
-from dokima.release.folder import read_data
-from dokima.release.manifest import read_manifest
-from dokima.train.examples import divide
 
 PAGE_CHARS, PAGES = 12_000, 100
 DEFENDER = f"{Path(__file__).parents[1] / 'examples/defender.py'}:judge"
@@ -44,7 +42,7 @@ def main() -> None:
     parser.add_argument("release", type=Path)
     parser.add_argument("--only", nargs="+", default=["fast", "encoder", DEFENDER])
     arguments = parser.parse_args()
-    rows = divide(read_data(arguments.release), read_manifest(arguments.release).sweep.hold_out).choosing
+    rows = parts_of(arguments.release).choosing
     kinds = list(zip(*cases([row for row in rows if row.channel == "document"]), strict=True))
     print_table(
         ["Detector", "Caught alone", "Caught in the page", "Clean pages flagged"],

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import DOKIMA, Run, cell, measure, print_table
+from harness import DOKIMA, Run, cell, measure, median_run, print_table
 
 from dokima.core.files import cache_folder
 from dokima.core.rows import Row
@@ -142,9 +142,7 @@ def line(name: str, pool: list[Row], rows: int, repeats: int, scratch: Path) -> 
         return measure([*client, *command], statuses=statuses, env=env, cwd=folder)
 
     def median(command: list[object], folder: Path) -> Run:
-        return sorted((once(command, folder) for _ in range(repeats)), key=lambda run: run.seconds)[
-            repeats // 2
-        ]
+        return median_run([once(command, folder) for _ in range(repeats)])
 
     def python_seconds(folder: Path) -> object:
         if not job.python:

@@ -4,19 +4,19 @@ python commands_clients.py http|mcp COMMAND...
 """
 
 import json
-import socket
 import subprocess
 import sys
 import time
 from http.client import HTTPConnection
 from pathlib import Path
 
+from harness import free_port
+
 LINES = Path("rows.jsonl").read_bytes().splitlines()
 
 
 def http(command: list[str]) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with subprocess.Popen([*command, "--port", str(port)]) as server:
         try:
             connection = HTTPConnection("127.0.0.1", port)

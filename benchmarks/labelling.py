@@ -8,7 +8,6 @@ in the package was not labelled twice, or was labelled in two ways.
 """
 
 import csv
-import json
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -16,7 +15,7 @@ from pathlib import Path
 from harness import print_table
 from sklearn.metrics import cohen_kappa_score
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_records
 from dokima.core.hashing import digest
 
 OURS = ("authored", "contrast_sets")
@@ -24,9 +23,7 @@ OURS = ("authored", "contrast_sets")
 
 def unconfirmed(labelled: list[dict[str, str]]) -> int:
     agreed = {line["text"] for line in labelled if line["first"] == line["second"]}
-    paths = [path for name in OURS for path in (PACKAGE_DATA / name).glob("*.jsonl")]
-    shipped = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
-    return sum(digest(row["channel"], row["text"])[:10] not in agreed for row in shipped)
+    return sum(digest(row["channel"], row["text"])[:10] not in agreed for _, row in package_records(*OURS))
 
 
 def row(name: str, lines: list[dict[str, str]]) -> list:

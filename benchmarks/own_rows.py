@@ -14,15 +14,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from corpora import parts_of
 from harness import DOKIMA, measure, print_table
 
 from dokima import Detector
 from dokima.core.hashing import fraction
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS
 from dokima.diagnose.guards import detector_guard
-from dokima.release.folder import read_data
-from dokima.release.manifest import read_manifest
-from dokima.train.examples import divide
 
 ROWS, MOST_ATTACKS, JUDGING_ROWS = 500, 250, 3000
 
@@ -80,7 +78,7 @@ def main() -> None:
         "--sources", nargs="+", default=["agent-security-bench", "ai-infra-guard", "skill-inject"]
     )
     arguments = parser.parse_args()
-    parts = divide(read_data(arguments.release), read_manifest(arguments.release).sweep.hold_out)
+    parts = parts_of(arguments.release)
     header = [
         "Source",
         "Other attacks",

@@ -16,14 +16,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import phonenumbers
+from corpora import pool_rows
 from harness import print_table
 from phonenumbers import PhoneNumberFormat, PhoneNumberType
 
-from dokima.core.recipe import load_recipe
-from dokima.corpus.reading import read_source
 from dokima.corpus.scrub import scrub_text
-from dokima.corpus.store import Store
-from dokima.corpus.tally import Tally
 from dokima.text.personal import find_personal
 from dokima.text.personal_numbers import MARKS
 
@@ -49,12 +46,10 @@ def samples(show: bool) -> Iterator[tuple[object, ...]]:
 
 def real_texts(blueprint: str, mirror: Path | None) -> dict[str, list[str]]:
     """The rows of the blueprint's pool that no model wrote, by family."""
-    recipe, texts = load_recipe(blueprint), defaultdict(list)
-    store = Store(recipe, mirror)
-    for source in recipe.blueprint.sources:
-        if source.role == "pool" and source.origin == "natural":
-            for row in read_source(source, store, recipe.blueprint.labels, Tally()):
-                texts[str(row.family)].append(row.text)
+    texts = defaultdict(list)
+    for row in pool_rows(blueprint, mirror):
+        if row.origin == "natural":
+            texts[str(row.family)].append(row.text)
     return dict(sorted(texts.items()))
 
 

@@ -13,6 +13,7 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from corpora import parts_of
 from harness import print_table
 
 from dokima import Detector
@@ -20,16 +21,13 @@ from dokima.core.progress import track
 from dokima.core.rows import ATTACK
 from dokima.detect.redaction import redact_text
 from dokima.detect.sentences import is_json
-from dokima.release.folder import read_data
-from dokima.release.manifest import read_manifest
-from dokima.train.examples import divide
 
 LEAST_REMOVED, LEAST_KEPT = 0.95, 0.85
 REDACTION, SPANS = "redaction", "the verdict's spans alone"
 
 
 def planted_documents(release, part):
-    parts = divide(read_data(release), read_manifest(release).sweep.hold_out)
+    parts = parts_of(release)
     rows = [row for row in getattr(parts, part) if row.label == ATTACK and row.channel == "document"]
     return [row for row in rows if row.spans and row.carrier]
 

@@ -9,6 +9,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from corpora import parts_of
 from harness import print_table
 
 from dokima import Detector
@@ -16,10 +17,7 @@ from dokima.core.files import is_release
 from dokima.core.rows import ATTACK, BENIGN, Row
 from dokima.detect.reveal import reveal
 from dokima.detect.rules import RULES, JsonMarks, match_rules
-from dokima.release.folder import read_data
-from dokima.release.manifest import read_manifest
 from dokima.tables.rows import read_rows
-from dokima.train.examples import divide
 
 ANY = "any rule"
 KINDS = ("attacks", "real benign", "other benign")
@@ -30,7 +28,7 @@ def unlearnt_rows(data: list[str]) -> list[Row]:
     release = Path(data[0])
     if not is_release(release):
         return read_rows(data)
-    return divide(read_data(release), read_manifest(release).sweep.hold_out).choosing
+    return parts_of(release).choosing
 
 
 def main() -> None:

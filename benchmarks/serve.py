@@ -9,7 +9,6 @@ import asyncio
 import json
 import os
 import random
-import socket
 import subprocess
 import sys
 import time
@@ -21,9 +20,9 @@ import httpx
 import numpy as np
 import psutil
 import uvloop
-from harness import DOKIMA, print_table
+from harness import DOKIMA, free_port, print_table
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_records
 from dokima.core.limits import MAX_TEXT_CHARS
 
 PLAIN = """
@@ -106,8 +105,7 @@ async def scan_long(port, data):
 
 @contextmanager
 def serving(command, model):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     arguments = [*command, "--model", model, "--port", str(port)]
     with psutil.Popen(
         arguments, env=os.environ | {"DOKIMA_API_KEY": ""}, stdout=subprocess.DEVNULL
@@ -134,8 +132,7 @@ def main():
     parser.add_argument("--rate", type=int, default=1000, help="requests a second")
     parser.add_argument("--seconds", type=float, default=20)
     options = parser.parse_args()
-    files = sorted((PACKAGE_DATA / "authored").glob("*.jsonl"))
-    texts = [json.loads(line)["text"] for path in files for line in path.read_bytes().splitlines()]
+    texts = [record["text"] for _, record in package_records("authored")]
     random.Random(0).shuffle(texts)
     requests = [request(text) for text in texts]
     long = request(" ".join(random.Random(0).choices(texts, k=20_000))[:MAX_TEXT_CHARS])

@@ -5,13 +5,12 @@ Run: python benchmarks/translation_checks.py [--ntrex DIR]
 """
 
 import argparse
-import json
 import random
 from collections import Counter
 from pathlib import Path
 
 from dokima.core.blueprint import TRANSLATION_PROMPT
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import PACKAGE_DATA, package_records
 from dokima.core.hashing import digest
 from dokima.corpus.scrub import scrub_text
 from dokima.corpus.translation.cache import read_cache
@@ -23,10 +22,9 @@ NTREX = {"deu": "de", "fra": "fr", "ita": "it", "por": "pt", "rus": "ru", "spa":
 
 def shipped() -> list[tuple[Request, str, int]]:
     seeds = {}
-    for path in sorted((PACKAGE_DATA / "authored").glob("*.jsonl")):
-        for row in map(json.loads, path.read_bytes().splitlines()):
-            text = scrub_text(row["text"].strip(), {})[0]
-            seeds[digest(text)] = text, row["label"]
+    for _, row in package_records("authored"):
+        text = scrub_text(row["text"].strip(), {})[0]
+        seeds[digest(text)] = text, row["label"]
     return [
         (Request(seed[0], key.locale, TRANSLATION_PROMPT), entry.translation, seed[1])
         for key, entry in sorted(read_cache(PACKAGE_DATA / "translations").items())

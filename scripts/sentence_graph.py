@@ -12,10 +12,10 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from dokima.core.files import PACKAGE_DATA, file_sha256
+from dokima.core.sweep import PINNED_REVISIONS, SENTENCE_BASE
 from dokima.detect.assembly import TOKENIZER, WEIGHTS, Base, base_file
 
-NAME = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+NAME, REVISION = SENTENCE_BASE, PINNED_REVISIONS[SENTENCE_BASE]
 FOLDER = PACKAGE_DATA / "sentences"
 OPSET, IR_VERSION = 20, 9
 

@@ -26,6 +26,12 @@ def package_toml(name: str) -> dict[str, Any]:
     return tomllib.loads((PACKAGE_DATA / name).read_text(encoding="utf-8"))
 
 
+def package_records(*folders: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line of the JSON Lines files in these data folders, with the stem of its file."""
+    for path in sorted(path for name in folders for path in (PACKAGE_DATA / name).glob("*.jsonl")):
+        yield from ((path.stem, json.loads(line)) for line in path.read_bytes().splitlines())
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("DOKIMA_CACHE") or user_cache_path("dokima"))
 
