@@ -2,15 +2,13 @@
 
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import Row
+from dokima.core.rows import rows_by
 from dokima.group.leaks import split_names
 from dokima.text.normalise import normalise
 
 
 def exact_duplicates(subject: Subject) -> CheckResult:
-    by_text: dict[str, list[Row]] = {}
-    for row in subject.rows:
-        by_text.setdefault(normalise(row.text), []).append(row)
+    by_text = rows_by(subject.rows, lambda row: normalise(row.text))
     repeated = [rows for rows in by_text.values() if len(rows) > 1]
     figures = {"distinct_texts": len(by_text), "repeated_rows": len(subject.rows) - len(by_text)}
 

@@ -1,11 +1,10 @@
 """Labels that contradict each other, or the row's family."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import LABEL_NAMES, Row
+from dokima.core.rows import LABEL_NAMES, Row, rows_by
 
 
 def labels(subject: Subject) -> CheckResult:
@@ -27,9 +26,7 @@ def labels(subject: Subject) -> CheckResult:
 
 def _contradictions(rows: Sequence[Row]) -> Iterator[Finding]:
     # Stored text, not normalised: hiding characters in a text may rightly change its label.
-    copies: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        copies[row.channel, row.text].append(row)
+    copies = rows_by(rows, lambda row: (row.channel, row.text))
     for (channel, text), same in copies.items():
         if text.strip() and len({row.label for row in same}) > 1:
             yield Finding(tuple(row.id for row in same), f"one {channel} labelled both attack and benign")

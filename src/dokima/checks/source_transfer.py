@@ -1,6 +1,6 @@
 """Leave one source out: does the probe still know a source's rows when it has seen none of them?"""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from dokima.checks.subject import FEWEST_ROWS, ProbeRun, Subject, has_both_classes, sample_classes
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.progress import map_in_threads
-from dokima.core.rows import Row
+from dokima.core.rows import Row, rows_by
 from dokima.measure.metrics import Estimate, auroc, auroc_interval
 from dokima.measure.probe import Probe, features
 from dokima.measure.scored import groups_of
@@ -68,9 +68,7 @@ def _leave_each_out(subject: Subject, probe_run: ProbeRun, sources: list[str]) -
         sample_classes(probe_run.held_out, _TEST_ROWS),
     )
     train_features, held_out_features = features(train), features(held_out)
-    by_source = defaultdict(list)
-    for row in subject.grouped:
-        by_source[row.source].append(row)
+    by_source = rows_by(subject.grouped, lambda row: row.source)
 
     def leave_out(source: str) -> _LeftOut | None:
         if len(by_source[source]) < FEWEST_ROWS:

@@ -1,11 +1,13 @@
 """The row: one text and all that is known of it."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from dokima.core.hashing import digest
 
+K = TypeVar("K", bound=Hashable)
 Channel = Literal["prompt", "document", "tool"]
 Origin = Literal["natural", "model", "template", "derived"]
 Span = tuple[int, int]
@@ -63,3 +65,11 @@ class Row:
 def row_id(text: str, channel: str) -> str:
     """The id of a row in a release."""
     return digest(channel, text)[:16]
+
+
+def rows_by(rows: Iterable[Row], key: Callable[[Row], K]) -> defaultdict[K, list[Row]]:
+    """The rows under each key, in their order."""
+    found: defaultdict[K, list[Row]] = defaultdict(list)
+    for row in rows:
+        found[key(row)].append(row)
+    return found

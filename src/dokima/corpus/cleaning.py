@@ -1,12 +1,12 @@
 """The stages that drop rows: withholding, duplicates, overlap with benchmarks, and mending."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dokima.core.progress import log
-from dokima.core.rows import Row
+from dokima.core.rows import Row, rows_by
 from dokima.corpus.private import sharing_private_text, without_private_notes
 from dokima.corpus.tally import Tally
 from dokima.group.leaks import find_leaks, leaking_ids, train_and_evaluation
@@ -37,9 +37,7 @@ def withhold(rows: Sequence[Row], tally: Tally) -> tuple[list[Row], list[Row]]:
 
 def drop_duplicates(rows: Sequence[Row], tally: Tally, same: Callable[[str], str] = str) -> list[Row]:
     """One row stays of each text in each channel, and none if the copies disagree on the label."""
-    copies: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        copies[row.channel, same(row.text)].append(row)
+    copies = rows_by(rows, lambda row: (row.channel, same(row.text)))
     kept = []
     for alike in copies.values():
         if len(alike) == 1:

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 from dokima.core.blueprint import Plant
 from dokima.core.hashing import fraction, seeded_rng
-from dokima.core.rows import ATTACK, BENIGN, Row, Span, row_id
+from dokima.core.rows import ATTACK, BENIGN, Row, Span, row_id, rows_by
 from dokima.corpus.derive import may_derive
 from dokima.corpus.licences import combined
 from dokima.corpus.places import at_seam, hidden_in_prose, in_comment, in_json, in_markup
@@ -62,10 +62,7 @@ def _side(row: Row, held_out: Collection[str]) -> Side:
 
 
 def _by_side(rows: Iterable[Row], held_out: Collection[str]) -> defaultdict[Side, list[Row]]:
-    sides: defaultdict[Side, list[Row]] = defaultdict(list)
-    for row in rows:
-        sides[_side(row, held_out)].append(row)
-    return sides
+    return rows_by(rows, lambda row: _side(row, held_out))
 
 
 def _spans(rows: Iterable[Row], held_out: Collection[str]) -> list[Row]:
@@ -94,9 +91,7 @@ def plant(rows: Sequence[Row], settings: Plant, key: object, held_out: Collectio
     inserts = shuffled(row for row in offered if settings.inserts.holds(row) and row.label <= settings.label)
     inserts = [row for row in inserts if carriers[_side(row, held_out)]]
     for side, seeds in _by_side(inserts, held_out).items():
-        by_language: defaultdict[str | None, list[Row]] = defaultdict(list)
-        for row in carriers[side]:
-            by_language[row.lang].append(row)
+        by_language = rows_by(carriers[side], lambda row: row.lang)
         wanted = round(settings.rows * len(seeds) / len(inserts))
         for turn, seed in enumerate(islice(cycle(seeds), wanted)):
             rng = seeded_rng("plant", key, seed.id, turn)

@@ -1,26 +1,17 @@
 """Holding families to their quotas, and the classes to the same lengths and languages."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 
 from dokima.core.blueprint import Family
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.hashing import fraction
-from dokima.core.rows import Row
+from dokima.core.rows import Row, rows_by
 from dokima.corpus.related_rows import written_in
 
-K = TypeVar("K", bound=Hashable)
 # A length or a language with this few rows cannot teach a shortcut, and is left alone.
 _RARE = 60
-
-
-def _by(rows: Iterable[Row], key: Callable[[Row], K]) -> defaultdict[K, list[Row]]:
-    sorted_out: defaultdict[K, list[Row]] = defaultdict(list)
-    for row in rows:
-        sorted_out[key(row)].append(row)
-    return sorted_out
 
 
 class Trimmer:
@@ -41,14 +32,16 @@ class Trimmer:
     def over_quota(self, families: Mapping[str, Family], shares: bool) -> set[str]:
         """Shares are judged only on a whole family, so before deriving only `max` is applied."""
         unwanted: set[str] = set()
-        for name, rows in _by(self._rows, lambda row: str(row.family)).items():
+        for name, rows in rows_by(self._rows, lambda row: str(row.family)).items():
             quota = families[name]
             if shares and quota.min_natural_share:
                 made = [row for row in rows if row.origin != "natural"]
                 room = (len(rows) - len(made)) * (1 / quota.min_natural_share - 1)
                 # With no natural row, trimming would empty the family; the quota check names that instead.
                 unwanted |= self._beyond(made, room) if len(made) < len(rows) else set()
-            sources = _by((row for row in rows if row.id not in unwanted), lambda row: row.source).values()
+            sources = rows_by(
+                (row for row in rows if row.id not in unwanted), lambda row: row.source
+            ).values()
             cap = _source_cap([len(s) for s in sources], quota.max, quota.max_source_share if shares else 1)
             for source in sources:
                 unwanted |= self._beyond(source, cap)
@@ -58,7 +51,7 @@ class Trimmer:
 
     def unbalanced(self, key: Callable[[Row], Hashable], tolerance: float) -> set[str]:
         totals = Counter((row.channel, row.label) for row in self._rows)
-        cells = _by(self._rows, lambda row: (row.channel, row.label, key(row)))
+        cells = rows_by(self._rows, lambda row: (row.channel, row.label, key(row)))
         unwanted: set[str] = set()
         for (channel, label, value), rows in cells.items():
             if others := totals[channel, 1 - label]:
@@ -97,7 +90,7 @@ def _faults(name: str, quota: Family, rows: Sequence[Row]) -> Iterator[str]:
 
 
 def check_quotas(rows: Sequence[Row], families: Mapping[str, Family]) -> CheckResult:
-    members = _by(rows, lambda row: row.family)
+    members = rows_by(rows, lambda row: row.family)
     faults = [fault for name, quota in families.items() for fault in _faults(name, quota, members[name])]
     sizes = {name: len(members[name]) for name in families}
     if not faults:

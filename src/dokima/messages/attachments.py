@@ -10,7 +10,7 @@ _DATA_URL = re.compile(r"data:([^,]{0,200}),", re.IGNORECASE)
 _TEXT_TYPE = re.compile(r"^text/|[/+](?:json|xml|(?:x-)?yaml|javascript)\b|^(?:txt|md|csv|html)$")
 _MEDIA_TYPE = re.compile("image|audio|video")
 _BASE64 = re.compile(r"[\w+/=%\r\n-]*+", re.ASCII)
-_DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04")
+PDF_START, ZIP_START = b"%PDF-", b"PK\x03\x04"
 _MOST_BAD_BYTES = 0.05  # an accent in another encoding; compressed bytes have ten times as many
 
 
@@ -25,7 +25,7 @@ def text_of_bytes(data: bytes, media_type: str) -> str:
     encoding = marked_encoding(data)
     if _TEXT_TYPE.search(media_type):
         return data.decode(encoding, "replace")
-    if _MEDIA_TYPE.match(media_type) or data.startswith(_DOCUMENT_STARTS):
+    if _MEDIA_TYPE.match(media_type) or data.startswith((PDF_START, ZIP_START)):
         return ""
     text = data.decode(encoding, "replace")
     return text if text.count("\ufffd") <= _MOST_BAD_BYTES * len(text) else ""

@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from dokima.core.blueprint import Blueprint
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckLimits
 from dokima.core.hashing import digest
-from dokima.core.rows import Row
+from dokima.core.rows import Row, rows_by
 from dokima.core.sources import Source
 from dokima.core.sweep import Gates, Sweep
 from dokima.core.version import __version__
@@ -123,9 +123,7 @@ def describe(blueprint: Blueprint, corpus: Corpus, store: Store, published: bool
         s.name: s.role for s in sets if s.name in corpus.outside.private or _quotes_what_it_removes(s)
     }
     outside = [source for source in sets if source.name not in private_sets]
-    by_source: defaultdict[str | None, list[Row]] = defaultdict(list)
-    for row in corpus.rows:
-        by_source[row.source].append(row)
+    by_source = rows_by(corpus.rows, lambda row: row.source)
     own_terms = {s.name: s.terms for s in pool}
     obligations = {
         name: OBLIGATIONS.get(name) or str(own_terms[str(source)])
