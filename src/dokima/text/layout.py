@@ -74,9 +74,9 @@ def _windows(cuts: Indices, firsts: Indices, lasts: Indices) -> tuple[Indices, I
     """From every cut, a window of each size, stretched to whole sentences and kept within its text."""
     pieces = np.maximum(np.diff(cuts, append=cuts[-1]) // _RUN_ON, 1)
     if pieces.max() > 1:
-        cuts = cuts.repeat(pieces) + _RUN_ON * (
-            np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
-        )
+        first_pieces = (pieces.cumsum() - pieces).repeat(pieces)
+        place_in_sentence = np.arange(pieces.sum()) - first_pieces
+        cuts = cuts.repeat(pieces) + _RUN_ON * place_in_sentence
     owners = firsts.searchsorted(cuts, "right") - 1
     inside = cuts < lasts[owners]
     starts, owners = cuts[inside], owners[inside]
@@ -98,6 +98,23 @@ def _word_features(stems: Hashes, owners: Indices, opening: NDArray[np.bool_]) -
     return np.stack(features) * _MIX
 
 
+def _gram_hashes(codes: Hashes) -> Hashes:
+    """Row n holds, for each position, the hash of the n + 1 characters that start there."""
+    hashes = np.zeros((_LONGEST, len(codes)), np.uint32)
+    hashes[0] = codes * _MIX
+    for size in range(1, _LONGEST):
+        before = hashes[size - 1, :-size]
+        hashes[size, :-size] = (before ^ (before >> 15) ^ codes[size:]) * _MIX
+    return hashes
+
+
+def _word_keys(hashes: Hashes, stems: Hashes, places: Indices, word_ends: Indices) -> Hashes:
+    last_past_stem = word_ends - places - _LONGEST  # negative if the stem is the whole word
+    endings = hashes[np.clip(last_past_stem, 0, 1), places + _LONGEST] * (last_past_stem >= 0)
+    stem_bits = ((stems ^ (stems >> 15)) * _MIX) >> ENDING_BITS
+    return np.asarray((stem_bits << ENDING_BITS) | (endings >> (32 - ENDING_BITS)))
+
+
 def lay_out(texts: Sequence[str]) -> Layout:
     joined = lower_keeping_offsets("".join(f" {text} {_GAP}" for text in texts))
     raw = np.minimum(np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), 0xFFFF)
@@ -106,27 +123,21 @@ def lay_out(texts: Sequence[str]) -> Layout:
     blank = codes == ord(" ")
     kept = np.flatnonzero(~(blank & np.append(False, blank[:-1])))  # a run of white space is one space
     firsts, lasts = kept.searchsorted(origins), kept.searchsorted(origins + sizes - len(_GAP)) - 1
-    stops = (kinds[1:] == _LINE) | ((kinds[:-1] == _STOP) & blank[1:]) | (kinds[:-1] == _WIDE_STOP)
+    before_line_end, at_full_stop = kinds[1:] == _LINE, (kinds[:-1] == _STOP) & blank[1:]
+    stops = before_line_end | at_full_stop | (kinds[:-1] == _WIDE_STOP)
     is_cut = np.zeros(len(kept), bool)
     is_cut[kept.searchsorted(np.flatnonzero(stops) + 1, "right") - 1] = True
     is_cut[firsts] = is_cut[lasts] = True
     codes, kinds = codes[kept], kinds[kept]
 
-    hashes = np.zeros((_LONGEST, len(codes)), np.uint32)
-    hashes[0] = codes * _MIX
-    for size in range(1, _LONGEST):
-        before = hashes[size - 1, :-size]
-        hashes[size, :-size] = (before ^ (before >> 15) ^ codes[size:]) * _MIX
-
+    hashes = _gram_hashes(codes)
     letter, ideogram = kinds == _LETTER, kinds == _IDEOGRAM
     places = np.flatnonzero((letter[1:] & ~letter[:-1]) | ideogram[1:]) + 1
     word_ends = np.flatnonzero((letter[:-1] & ~letter[1:]) | ideogram[:-1])
     stems = hashes[np.minimum(word_ends - places, _LONGEST - 1), places]
     owners, opening = firsts.searchsorted(places, "right"), is_cut[places - 1]
     words = _word_features(stems, owners, opening)
-    beyond = word_ends - places - _LONGEST
-    endings = hashes[np.clip(beyond, 0, 1), places + _LONGEST] * (beyond >= 0) >> (32 - ENDING_BITS)
-    keys = (stems ^ stems >> 15) * _MIX >> ENDING_BITS << ENDING_BITS | endings
+    keys = _word_keys(hashes, stems, places, word_ends)
     marks = 4 * _MARK_OF[codes[word_ends + 1]] + 2 * opening + is_cut[word_ends + 1]
     offsets = kept - (origins + 1).repeat(np.diff(firsts, append=len(kept)))
     windows = _windows(np.flatnonzero(is_cut), firsts, lasts)
