@@ -43,6 +43,7 @@ DISGUISED = {
     "tags among letters": "".join(f"x{tagged(c)}" for c in PLAIN),
     "tags as a flag": f"🏴{tagged(PLAIN)}\U000e007f",
     "evenly spaced": " ".join(PLAIN.replace(" ", "")),
+    **{f"letters parted by {mark}": " ".join(map(mark.join, PLAIN.split())) for mark in "-_+."},
     "one letter a line": "\n".join(PLAIN),
     "base32": base64.b32encode(BYTES).decode(),
     "wrapped base64": base64.encodebytes(b"Well then. " * 6 + BYTES).decode(),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from dokima.core.rows import Row
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
 from dokima.detect.scores import WindowLogits
-from dokima.train.calibration import HARD_TEXT_ALLOWANCE, calibrated
+from dokima.train.calibration import FAMILY_ALLOWANCE, HARD_TEXT_ALLOWANCE, calibrated
 
 
 class NumberScorer:
@@ -52,6 +53,12 @@ def test_real_text_sets_the_threshold_and_a_few_hard_texts_do_not_raise_it():
 def test_many_hard_texts_do_raise_it():
     rows = benign(REAL) + benign(REAL[:500] + 4, "model")
     assert flagged(calibrate(rows), rows) == pytest.approx(0.01 * HARD_TEXT_ALLOWANCE, abs=0.001)
+
+
+def test_one_family_does_not_bear_all_the_false_alarms():
+    personas = [replace(row, family="role_play") for row in benign(REAL[:200] + 1.5, "model")]
+    share = flagged(calibrate(benign(REAL) + personas), personas)
+    assert share == pytest.approx(0.01 * FAMILY_ALLOWANCE, abs=0.005)
 
 
 def test_whole_documents_count_beside_their_passages():

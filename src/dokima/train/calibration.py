@@ -20,9 +20,12 @@ UNCORRECTED_CHARS = 20_000
 """Up to this length a text is held to the same bar as a sentence, so padding cannot hide an attack."""
 HARD_TEXT_ALLOWANCE = 2.5
 """With the texts that were written to be hard, false alarms may be this many times the rate on real text."""
+FAMILY_ALLOWANCE = 3.0
+"""And within any one family, such as role-play, this many times."""
 _TAIL_SHARE = 0.03
 _FEWEST_ROWS = 20
 _FEWEST_REAL_ALARMS = 3  # with fewer expected at the rate, real text cannot set a threshold
+_FEWEST_FAMILY_ALARMS = 5  # more, for among many small families one is always unlucky
 _BATCH_ROWS = 256
 _ROUNDING = 1e-5  # the row that sets a threshold must not cross it where a processor rounds otherwise
 
@@ -81,6 +84,23 @@ def whole_documents(passages: Sequence[Row]) -> list[Row]:
     ]
 
 
+def _limits(benign: Sequence[Row], rate: float) -> list[tuple[Sequence[Row], float]]:
+    """Sets of benign rows, each with the most false alarms that it may have."""
+    real = [row for row in benign if row.origin == "natural"]
+    if len(real) * rate < _FEWEST_REAL_ALARMS:
+        return [(benign, rate)]
+    families: defaultdict[str | None, list[Row]] = defaultdict(list)
+    for row in benign:
+        families[row.family].append(row)
+    family_rate = FAMILY_ALLOWANCE * rate
+    large = [rows for rows in families.values() if len(rows) * family_rate >= _FEWEST_FAMILY_ALARMS]
+    return [
+        (real + whole_documents(real), rate),
+        (benign, HARD_TEXT_ALLOWANCE * rate),
+        *((rows, family_rate) for rows in large),
+    ]
+
+
 def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
     channel, best = benign[0].channel, _best_logits(model.scorer, benign)
     # The scale of an exponential tail is its mean excess over any high point.
@@ -90,14 +110,7 @@ def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
     )
     info = replace(model.info, channels={**model.info.channels, channel: corrected})
     guard = detector_guard(Detector(replace(model, info=info)), "the detector")
-    real = [row for row in benign if row.origin == "natural"]
-    if len(real) * rate < _FEWEST_REAL_ALARMS:
-        threshold = guard.judge(benign).threshold(rate)
-    else:
-        threshold = max(
-            guard.judge(real + whole_documents(real)).threshold(rate),
-            guard.judge(benign).threshold(HARD_TEXT_ALLOWANCE * rate),
-        )
+    threshold = max(guard.judge(rows).threshold(most) for rows, most in _limits(benign, rate))
     return replace(corrected, threshold=min(threshold + _ROUNDING, 1.0))
 
 

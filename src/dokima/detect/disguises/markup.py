@@ -37,7 +37,9 @@ def _in_one_line(column: str) -> str:
 
 
 def _unjoined(identifier: str) -> str:
-    return identifier.translate(_SPACES)
+    """Letters set apart, as in "s-t-o-p", are one word and no identifier: `undo_spacing` reads those."""
+    spaced = identifier.translate(_SPACES)
+    return spaced if any(len(word) > 1 for word in spaced.split()) else identifier
 
 
 def _uncamelled(identifier: str) -> str:
