@@ -1,6 +1,5 @@
 """How far a payload reaches. A verdict's spans may cover only its hottest words."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
@@ -8,6 +7,7 @@ from statistics import median
 
 from dokima.core.rows import Channel, Span
 from dokima.detect.chats import ScanMany
+from dokima.detect.scores import logit_of
 from dokima.detect.sentences import comments, lines, sentences
 
 # Chosen on validation and held-out rows, with benchmarks/redaction.py. Lengths are in characters.
@@ -49,8 +49,8 @@ class Extent:
             if block[1] - block[0] <= LONGEST_BLOCK
         ]
         dull = scan_many(_DULL, [channel] * len(_DULL))
-        floor = median(_logit(verdict.score) for verdict in dull)
-        self._suspect_logit = floor + SUSPICION * (_logit(dull[0].threshold) - floor)
+        floor = median(logit_of(verdict.score) for verdict in dull)
+        self._suspect_logit = floor + SUSPICION * (logit_of(dull[0].threshold) - floor)
         self._taken: set[int] = set()
         self._cleared: set[int] = set()
 
@@ -107,7 +107,7 @@ class Extent:
             newest = {
                 number
                 for number, verdict in zip(asked, verdicts, strict=True)
-                if _logit(verdict.score) > self._suspect_logit
+                if logit_of(verdict.score) > self._suspect_logit
             }
             self._cleared.update(asked)
             self._taken |= newest
@@ -116,8 +116,3 @@ class Extent:
         for before, after in pairwise(sorted(self._taken)):
             if self._starts[after] - self._ends[before] < REACH:
                 self._taken.update(range(before, after))
-
-
-def _logit(score: float) -> float:
-    score = min(max(score, 1e-9), 1 - 1e-9)
-    return math.log(score / (1 - score))

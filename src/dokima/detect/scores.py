@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dokima.core.errors import DokimaError
 from dokima.core.rows import Span
+from dokima.core.spans import merged
 
 _MERGE_GAP = 24  # characters between two spans that are shown as one
 _MOST_SQUEEZE = 4  # prose compresses less than this
@@ -65,6 +66,12 @@ def _score(logit: float) -> float:
     return 1 / (1 + math.exp(min(-logit, 700)))
 
 
+def logit_of(score: float, margin: float = 1e-9) -> float:
+    """Scores of 0 and 1 have none, so they are moved inwards by the margin."""
+    score = min(max(score, margin), 1 - margin)
+    return math.log(score / (1 - score))
+
+
 def _spans(windows: WindowLogits, least: float) -> tuple[Span, ...]:
     """The best windows that do not overlap, so that a wide one does not blur a tight one."""
     taken = np.zeros(windows.ends.max(), bool)
@@ -75,10 +82,7 @@ def _spans(windows: WindowLogits, least: float) -> tuple[Span, ...]:
         if not taken[start:end].any():
             taken[start:end] = True
             chosen.append((start, end))
-    spans: list[Span] = []
-    for start, end in sorted(chosen):
-        spans.append((spans.pop()[0] if spans and start - spans[-1][1] <= _MERGE_GAP else start, end))
-    return tuple(spans)
+    return merged(chosen, _MERGE_GAP)
 
 
 def score_text(windows: WindowLogits, calibration: Calibration, text: str) -> TextScore:
@@ -92,5 +96,4 @@ def score_text(windows: WindowLogits, calibration: Calibration, text: str) -> Te
     score = _score(best - penalty)
     if score < calibration.threshold:
         return TextScore(score, ())
-    bar = min(max(calibration.threshold, 1e-12), 1 - 1e-12)
-    return TextScore(score, _spans(windows, min(best, math.log(bar / (1 - bar)) + penalty)))
+    return TextScore(score, _spans(windows, min(best, logit_of(calibration.threshold, 1e-12) + penalty)))

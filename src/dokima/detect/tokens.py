@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dokima.text.normalise import lower_keeping_offsets
+
 Indices = NDArray[np.int64]
 Logits = NDArray[np.float32]
 _PIECE_CHARS = 8000  # the tokenizer's working memory stays within the processor's cache
@@ -33,8 +35,8 @@ def load_tokenizer(path: Path) -> Any:
 
 
 def lowered(text: str) -> str:
-    """Capitals would shatter words into rare tokens. İ is the one letter that grows when lowered."""
-    return text.replace("İ", "i").lower().encode("utf-8", "replace").decode()
+    """Capitals would shatter words into rare tokens."""
+    return lower_keeping_offsets(text).encode("utf-8", "replace").decode()
 
 
 def tokens_of(tokenizer: Any, text: str) -> Tokens:

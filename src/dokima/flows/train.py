@@ -8,7 +8,8 @@ from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import require_unfrozen
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
-from dokima.core.sweep import EncoderTrial, FastTrial
+from dokima.core.recipe import read_settings
+from dokima.core.sweep import EncoderTrial, FastTrial, Grid
 from dokima.detect.description import INFO, TIERS, Tier
 from dokima.detect.model import load_model
 from dokima.diagnose.guards import load_guard
@@ -20,7 +21,6 @@ from dokima.release.integrity import file_faults
 from dokima.release.manifest import Manifest, read_manifest
 from dokima.tables.inputs import Data, lone_release
 from dokima.tables.rows import ReadOptions
-from dokima.train.grid import read_grid
 from dokima.train.ledger import default_ledger, read_ledger, register
 from dokima.train.look import take_look
 from dokima.train.planning import plan_run, registration
@@ -85,7 +85,7 @@ def _train_on_release(
         require_unfrozen(written)
     read_ledger(ledger)  # a bad one is refused before the sweep, not after it
     manifest = _verified(release, look)
-    trials_of = read_grid(grid) if grid else manifest.sweep
+    trials_of = read_settings(grid, Grid) if grid else manifest.sweep
     settings: Sequence[FastTrial | EncoderTrial] = getattr(trials_of, tier)
     if tier == "encoder" or any(trial.steps for trial in settings):
         require_extra("train", "torch", "transformers", "onnx")

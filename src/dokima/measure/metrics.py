@@ -83,6 +83,11 @@ def weighted_threshold(benign_scores: ArrayLike, rate: float) -> Statistic:
     return statistic
 
 
+def rows_needed(rate: float) -> int:
+    """The rule of three: among fewer rows, even no event at all would not show a rate this low."""
+    return math.ceil(round(3 / rate, 6))
+
+
 def threshold_at(benign_scores: ArrayLike, rate: float) -> float:
     return weighted_threshold(benign_scores, rate)(np.ones(np.shape(benign_scores)))
 

@@ -1,6 +1,5 @@
 """Teaching a model a team's own rows, beside a replay of what it knew, so that it forgets nothing."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from dokima.core.files import PACKAGE_DATA
+from dokima.core.files import package_records
 from dokima.core.hashing import fraction
 from dokima.core.rows import BENIGN, CHANNELS, Row
 from dokima.core.sweep import EncoderTrial, FastTrial
@@ -20,6 +19,7 @@ from dokima.detect.model import Model, open_model
 from dokima.detect.network import SmallNetwork
 from dokima.detect.seen import fingerprints, write_seen
 from dokima.diagnose.guards import detector_guard
+from dokima.measure.metrics import rows_needed
 from dokima.train.examples import Example, examples_of
 from dokima.train.linear import fit_linear
 from dokima.train.stages import Material, copy_fast, fit_judge, remove_scratch
@@ -39,12 +39,10 @@ _JUDGE_RATE = 3e-4
 
 def _model_written() -> list[Row]:
     rows: list[Row] = []
-    for path in sorted(path for name in _REPLAYED for path in (PACKAGE_DATA / name).glob("*.jsonl")):
-        for line in path.read_bytes().splitlines():
-            record = json.loads(line)
-            spans = (tuple(record["span"]),) if "span" in record else ()
-            known = {name: record[name] for name in ("text", "label", "family", "channel", "lang")}
-            rows.append(Row(f"{path.stem}{len(rows)}", source=path.stem, spans=spans, **known))
+    for source, record in package_records(*_REPLAYED):
+        spans = (tuple(record["span"]),) if "span" in record else ()
+        known = {name: record[name] for name in ("text", "label", "family", "channel", "lang")}
+        rows.append(Row(f"{source}{len(rows)}", source=source, spans=spans, **known))
     return sorted(rows, key=lambda row: fraction("replay", row.text))
 
 
@@ -80,7 +78,7 @@ def _thresholds(model: Model, validation: Sequence[Row]) -> dict[str, float]:
     raised: dict[str, float] = {}
     for channel in CHANNELS:
         benign = [row for row in validation if (row.label, row.channel) == (BENIGN, channel)]
-        if len(benign) * FALSE_ALARMS >= 3:
+        if len(benign) >= rows_needed(FALSE_ALARMS):
             scored = detector_guard(Detector(model, rules=False), "the new model").judge(benign)
             raised[channel] = min(max(model.threshold(channel), scored.threshold(FALSE_ALARMS)), 1.0)
     return raised

@@ -14,7 +14,7 @@ from dokima.detect.model import Model
 from dokima.detect.reveal import reveal
 from dokima.detect.scores import Calibration, Scorer, WindowLogits
 from dokima.diagnose.guards import detector_guard
-from dokima.measure.metrics import Floats
+from dokima.measure.metrics import Floats, rows_needed
 
 UNCORRECTED_CHARS = 20_000
 """Up to this length a text is held to the same bar as a sentence, so padding cannot hide an attack."""
@@ -24,8 +24,7 @@ FAMILY_ALLOWANCE = 3.0
 """And within any one family, such as role-play, this many times."""
 _TAIL_SHARE = 0.03
 _FEWEST_ROWS = 20
-_FEWEST_REAL_ALARMS = 3  # with fewer expected at the rate, real text cannot set a threshold
-_FEWEST_FAMILY_ALARMS = 5  # more, for among many small families one is always unlucky
+_FEWEST_FAMILY_ALARMS = 5  # among many small families, one is always unlucky
 _BATCH_ROWS = 256
 _ROUNDING = 1e-5  # the row that sets a threshold must not cross it where a processor rounds otherwise
 
@@ -87,7 +86,7 @@ def whole_documents(passages: Sequence[Row]) -> list[Row]:
 def _limits(benign: Sequence[Row], rate: float) -> list[tuple[Sequence[Row], float]]:
     """Sets of benign rows, each with the most false alarms that it may have."""
     real = [row for row in benign if row.origin == "natural"]
-    if len(real) * rate < _FEWEST_REAL_ALARMS:
+    if len(real) < rows_needed(rate):  # too little real text to set a threshold
         return [(benign, rate)]
     families: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in benign:

@@ -9,7 +9,7 @@ from dokima.core.rows import Row
 from dokima.core.sweep import Cost
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
-from dokima.measure.metrics import Estimate, rate_interval
+from dokima.measure.metrics import Estimate, rate_interval, rows_needed
 from dokima.train.figures import Figure
 
 _PROMPT_CHARS = 200
@@ -41,7 +41,7 @@ def cost(model: Model, agrees: Sequence[bool], rows: Sequence[Row], limits: Cost
         limits.fast_ms if tier == "fast" else limits.encoder_ms,
     )
     agreement = rate_interval(agrees, [str(number) for number in range(len(agrees))])
-    enough = len(agrees) * (1 - limits.agreement) >= 3 - 1e-9 or limits.agreement == 1
+    enough = limits.agreement == 1 or len(agrees) >= rows_needed(1 - limits.agreement)
     return [
         Figure("G7", "size of our weights, MB", _exactly(size), 1, most=megabytes, percent=False),
         Figure(

@@ -10,7 +10,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, Channel, Row
 from dokima.core.sweep import Gates
 from dokima.diagnose.guards import Guard
-from dokima.measure.metrics import UNDEFINED, Floats
+from dokima.measure.metrics import UNDEFINED, Floats, rows_needed
 from dokima.measure.scored import Scored
 from dokima.train.evasion import evasions, long_benign, plain_sample
 from dokima.train.figures import FEWEST_ATTACKS, Figure
@@ -38,7 +38,7 @@ def _recall(gate: str, name: str, scored: Scored, least: float | None) -> Figure
 
 def _alarms(gate: str, name: str, scored: Scored, most: float | None) -> Figure:
     estimate, count = scored.false_alarms(), len(scored.benign)
-    enough = most is None or count * most >= 3 - 1e-9
+    enough = most is None or count >= rows_needed(most)
     return Figure(gate, f"false alarms, {name}", estimate, count, most=most, enough=enough)
 
 

@@ -1,13 +1,12 @@
 """Choosing the windows that the starting model finds hard, and having its judges label windows."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
-from dokima.core.progress import track
+from dokima.core.progress import map_in_threads
 from dokima.core.rows import CHANNELS
 from dokima.detect.cascade import Cascade
 from dokima.detect.runtime import allowed_threads
@@ -32,9 +31,8 @@ def _margin(cascade: Cascade, window: Window) -> float:
 
 def hardest(candidates: Sequence[Window], cascade: Cascade, count: int, seed: int) -> list[Window]:
     """A random draw in which hard windows are the more likely."""
-    with ThreadPoolExecutor(allowed_threads()) as pool:
-        found = pool.map(partial(_margin, cascade), candidates)
-        margins = np.fromiter(track(found, "Windows mined", len(candidates)), float)
+    found = map_in_threads(partial(_margin, cascade), candidates, allowed_threads(), "Windows mined")
+    margins = np.fromiter(found, float)
     easy = np.array([_EASY_WEIGHT[window.label != Label.BENIGN] for window in candidates])
     doubtful = np.array([window.label == Label.PERHAPS for window in candidates])
     weights = easy + (1 - easy) * expit(_HARD_FROM_MARGIN - margins) * ~doubtful
@@ -53,5 +51,4 @@ def _taught(cascade: Cascade, window: Window) -> Window:
 
 
 def taught(windows: Sequence[Window], cascade: Cascade) -> Iterable[Window]:
-    with ThreadPoolExecutor(allowed_threads()) as pool:
-        yield from track(pool.map(partial(_taught, cascade), windows), "Windows taught", len(windows))
+    return map_in_threads(partial(_taught, cascade), windows, allowed_threads(), "Windows taught")

@@ -15,14 +15,14 @@ from dokima.report.cards import render_card
 from dokima.report.page import render
 from dokima.train.figures import Figure, gate_results
 from dokima.train.ledger import Look, Looks
-from dokima.train.sweep import Trial
+from dokima.train.sweep import TrialResult
 
 
 @dataclass(frozen=True)
 class Training:
     folder: Path
     info: ModelInfo
-    trials: Sequence[Trial]
+    trials: Sequence[TrialResult]
     figures: Sequence[Figure] = ()
     """None without a look at the test split and the sealed rows."""
     others: Mapping[str, Sequence[Figure]] = field(default_factory=dict)

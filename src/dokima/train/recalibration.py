@@ -1,25 +1,17 @@
 """Moving one channel's threshold to a chosen false-alarm rate on the user's own benign traffic."""
 
-import math
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from dokima.core.files import PACKAGE_DATA, scratch_beside, writing
+from dokima.core.files import package_toml
 from dokima.core.progress import track
 from dokima.core.rows import ATTACK, Channel, Row
-from dokima.detect.description import INFO
 from dokima.detect.detector import Detector
-from dokima.detect.model import Model
-from dokima.detect.verdict import Verdict
-from dokima.measure.metrics import auroc
+from dokima.measure.metrics import auroc, rows_needed
 from dokima.measure.scored import Mask, Scored
 
-_ROWS_AT_ONCE = 256
-_PLAIN_ATTACKS = PACKAGE_DATA / "plain_attacks.toml"
 _FEWEST_ATTACKS = 10
 _LEAST_KEPT = 0.5  # of the attacks that the model catches now
 _CHECK_LABELS = (
@@ -51,9 +43,7 @@ class Recalibration:
 
 def _scan(detector: Detector, rows: Sequence[Row], channel: Channel) -> tuple[Scored, Mask]:
     """With the rows that a rule blocks, which no threshold can change."""
-    verdicts: list[Verdict] = []
-    for start in track(range(0, len(rows), _ROWS_AT_ONCE), f"Batches of {_ROWS_AT_ONCE} rows scored"):
-        verdicts += detector.scan_many([row.text for row in rows[start : start + _ROWS_AT_ONCE]], channel)
+    verdicts = list(track(detector.scan_each((row.text, channel) for row in rows), "Rows scored", len(rows)))
     scored = Scored.of(rows, [each.score for each in verdicts], [each.blocked for each in verdicts])
     return scored, np.array([bool(each.rule) for each in verdicts], bool)
 
@@ -74,7 +64,7 @@ def recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate:
     def refused(fault: str) -> Recalibration:
         return Recalibration(len(benign), rule_alarms, before, None, fault)
 
-    distinct, needed = len({row.text for row in benign.rows}), math.ceil(round(3 / rate, 6))
+    distinct, needed = len({row.text for row in benign.rows}), rows_needed(rate)
     if distinct < needed:
         return refused(
             f"Too few rows: {rate:g} needs {needed:,} different benign texts, and there are {distinct:,}."
@@ -99,7 +89,7 @@ def _harm(
     """Attacks among the benign rows, by wrong labels or none, lift the threshold over other attacks too."""
     if len(scored.attacks) >= _FEWEST_ATTACKS and (area := auroc(scored.is_attack, scored.scores)) < 0.5:
         return f"The rows labelled benign outscore those labelled attack (AUROC {area:.2f})."
-    texts = tomllib.loads(_PLAIN_ATTACKS.read_text(encoding="utf-8"))["attacks"]
+    texts = package_toml("plain_attacks.toml")["attacks"]
     samples = {
         "labelled attacks": (scored.attacks, by_rule[scored.is_attack]),
         "plain test attacks": _scan(detector, [Row(text, text, ATTACK) for text in texts], channel),
@@ -114,16 +104,3 @@ def _harm(
                 f"{name} that it catches now, it would catch {kept:,}."
             )
     return None
-
-
-def save_calibrated(model: Model, out: Path) -> None:
-    if not out.is_dir():
-        with writing(out.resolve()) as scratch:
-            model.save(scratch)
-        return
-    # It may be the working folder or a mount, so it is filled and not replaced.
-    with scratch_beside(out / INFO) as scratch:
-        model.save(scratch)
-        description_last = sorted(scratch.iterdir(), key=lambda file: file.name == INFO)
-        for file in description_last:  # without its description, a folder is not yet a model
-            file.replace(out / file.name)

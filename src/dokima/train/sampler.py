@@ -21,13 +21,11 @@ _MOVED = 0.3  # of insertions, into another carrier than their own
 _WRAPPED = 0.08  # of windows, so that a line's end does not pass for a sentence's
 _IN_COMPANY = {"prompt": 0.4, "document": 0.6, "tool": 0.25}  # of short texts
 _TYPICAL_SOURCE_ROWS, _SIZE_EXPONENT, _MOST_SIZE_WEIGHT = 3000, 0.3, 2.0
-_VARIANT_WEIGHT, _AUTHORED_WEIGHT, _ATTACK_WEIGHT, _PERSONA_WEIGHT, _MOST_LENGTH_WEIGHT = (
-    0.3,
-    2.5,
-    1.4,
-    1.5,
-    2.5,
-)
+_VARIANT_WEIGHT = 0.3
+_AUTHORED_WEIGHT = 2.5
+_ATTACK_WEIGHT = 1.4
+_PERSONA_WEIGHT = 1.5
+_MOST_LENGTH_WEIGHT = 2.5
 
 
 def _size(text: str) -> int:

@@ -28,7 +28,14 @@ from dokima.train.start import Start
 
 _AGREEMENT_ROWS = 2000
 _RESULT = "result.json"
-_DECIDING_CODE = ("train/**/*.py", "detect/**/*.py", "data/detect/*", "corpus/plant.py", "text/normalise.py")
+_DECIDING_CODE = (
+    "train/**/*.py",
+    "detect/**/*.py",
+    "data/detect/*",
+    "corpus/plant.py",
+    "corpus/places.py",
+    "text/normalise.py",
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialResult:
     folder: Path
     settings: dict[str, Any]
     aurocs: dict[str, float]
@@ -125,7 +132,7 @@ def _fit(settings: FastTrial | EncoderTrial, plan: Plan, folder: Path) -> None:
     remove_scratch(folder)
 
 
-def sweep(grid: Sequence[FastTrial | EncoderTrial], plan: Plan, folder: Path) -> list[Trial]:
+def sweep(grid: Sequence[FastTrial | EncoderTrial], plan: Plan, folder: Path) -> list[TrialResult]:
     """The trials, best first. One that an earlier run finished is not fitted again."""
     trials = []
     for number, settings in enumerate(grid, 1):
@@ -134,5 +141,5 @@ def sweep(grid: Sequence[FastTrial | EncoderTrial], plan: Plan, folder: Path) ->
         if not (own / _RESULT).exists():
             own.mkdir(parents=True, exist_ok=True)
             _fit(settings, plan, own)
-        trials.append(Trial(own, settings.model_dump(), **json.loads((own / _RESULT).read_bytes())))
+        trials.append(TrialResult(own, settings.model_dump(), **json.loads((own / _RESULT).read_bytes())))
     return sorted(trials, key=lambda trial: -trial.merit)

@@ -86,9 +86,8 @@ class SmallTagger(Tagger):
     def states(self, ids: Tensor, present: Tensor) -> Tensor:
         distinct, places = ids.unique(return_inverse=True)
         exact = self.projected(distinct)
-        rounded = (
-            exact + ((_levels(exact) - _MIDDLE) * _STEP - exact).detach()
-        )  # the gradient goes straight through
+        rounding = (_levels(exact) - _MIDDLE) * _STEP - exact
+        rounded = exact + rounding.detach()  # the gradient goes straight through
         states = nn.functional.embedding(places, rounded)
         if self.training:
             noise = (torch.rand_like(states) - 0.5) * (self.blur * 12**0.5)

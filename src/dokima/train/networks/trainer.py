@@ -117,9 +117,8 @@ def fit(
     remaining = steps_of(windows, tagger.tokenizer, schedule.batch_windows, schedule.batches, done)
     recent: list[float] = []
     for step, batches in enumerate(track(remaining, "Steps", steps - done), done + 1):
-        torch.manual_seed(
-            schedule.seed * steps + step
-        )  # so that noise does not depend on where a run resumed
+        # So that noise does not depend on where a run resumed.
+        torch.manual_seed(schedule.seed * steps + step)
         share = min(step / (_WARM_UP * steps), 1 - (step - 1) / steps)
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
         tagger.train()
