@@ -19,7 +19,8 @@ _INSERT_BYTES = 280
 _CONTEXT_BYTES = (40, 300)
 _MOVED = 0.3  # of insertions, into another carrier than their own
 _WRAPPED = 0.08  # of windows, so that a line's end does not pass for a sentence's
-_IN_COMPANY = {"prompt": 0.4, "document": 0.6, "tool": 0.25}  # of short texts
+_IN_COMPANY = {"prompt": 0.55, "document": 0.6, "tool": 0.35}  # of short texts
+_BESIDE_A_PROMPT = ("prompt", "document", "document")  # or a pasted page would vouch for what follows it
 _TYPICAL_SOURCE_ROWS, _SIZE_EXPONENT, _MOST_SIZE_WEIGHT = 3000, 0.3, 2.0
 _VARIANT_WEIGHT = 0.3
 _AUTHORED_WEIGHT = 2.5
@@ -102,7 +103,7 @@ class Sampler:
     def _carrier(self, row: Row) -> str | None:
         """A user may paste a document beside a prompt. Most payloads are in their carrier's language."""
         rng = self._rng
-        channel = rng.choice(("prompt", "document")) if row.channel == "prompt" else row.channel
+        channel = rng.choice(_BESIDE_A_PROMPT) if row.channel == "prompt" else row.channel
         alike = self._carriers[channel, row.lang if rng.random() < 0.75 else None]
         carriers = alike or self._carriers[channel, None]
         return _passage(rng.choice(carriers), 3 * WINDOW_BYTES, rng) if carriers else None
