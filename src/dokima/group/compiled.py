@@ -3,7 +3,6 @@
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
@@ -17,7 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from dokima.core.progress import log, track
+from dokima.core.progress import log, map_in_threads
 
 Array = NDArray[Any]
 P = ParamSpec("P")
@@ -96,12 +95,8 @@ def spread(
             local.state = make_state()
         return work(local.state, *block)
 
-    todo = blocks(lengths)
-    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-    try:
-        yield from track(pool.map(run, todo), f"{what}, blocks", len(todo))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return map_in_threads(run, blocks(lengths), threads, f"{what}, blocks")
 
 
 def spread_states(

@@ -39,7 +39,7 @@ class _Parts(NamedTuple):
     firsts: Array
     """Where its tokens begin, rarest first."""
     tokens: Array
-    index: Index
+    lists: Index
     fitting: Array
     """By size: how many parts are no larger."""
 
@@ -99,10 +99,10 @@ def _parts(texts: Texts, rows: Array) -> _Parts:
 
 
 @step
-def _find_parts(parts: _Parts, tokens: Array, fitting: int, tally: Tally) -> int:
+def _find_parts(parts: _Parts, tokens: Array, fitting: int, sides: Array, tally: Tally) -> int:
     """Put those of the first `fitting` parts that have enough hits in `tally.candidates`, and count them."""
-    least, kept = np.int64(parts.needed[0]), 0
-    found = find_candidates(parts.index, tokens, least, fitting, parts.index.size, tally)
+    least, kept = int(np.int64(parts.needed[0])), 0
+    found = find_candidates(parts.lists, tokens, least, fitting, parts.lists.size, tally)
     for number in tally.candidates[:found]:
         tally.candidates[kept] = number
         kept += (hits_of(tally, number) >= parts.needed[number]) & (number < fitting)
@@ -110,7 +110,7 @@ def _find_parts(parts: _Parts, tokens: Array, fitting: int, tally: Tally) -> int
         untried = parts.firsts[number] + parts.sizes[number] // 5 + parts.needed[number]
         prefetch(parts.tokens, untried)
         prefetch(parts.tokens, untried + _TOKENS_AT_ONCE)
-        prefetch(parts.rows, number)
+        prefetch(sides, parts.rows[number])
     return kept
 
 
@@ -148,13 +148,13 @@ def _search(
         for place in range(size):
             tokens[place] = token_bits(state.whole.shingles[place])
         _mark(state.present, tokens, 1)
-        for number in tally.candidates[: _find_parts(parts, tokens, fitting, tally)]:
+        for number in tally.candidates[: _find_parts(parts, tokens, fitting, sides, tally)]:
             part, hits = parts.rows[number], hits_of(tally, number)
-            if part == whole or (shares[1, whole] and shares[0, part]):
+            if sides[part] == sides[whole] or (shares[1, whole] and shares[0, part]):
                 continue
             if parts.sizes[number] < wholes.least_part[at]:
                 continue
-            if not _may_lie_inside(parts, number, hits, state.present) or sides[part] == sides[whole]:
+            if not _may_lie_inside(parts, number, hits, state.present):
                 continue
             shared, part_size = count_shared(texts, part, state.part, state.whole.table, mask)
             if 5 * shared < 4 * part_size:
@@ -176,7 +176,7 @@ def containing_partners(texts: Texts, parts: Array, wholes: Array, sides: Array)
 
     def state() -> _State:
         return _State(
-            tally=tally_for(indexed.index.size),
+            tally=tally_for(indexed.lists.size),
             whole=scratch_for(texts),
             part=scratch_for(texts),
             present=np.zeros(_PRESENCE_SLOTS, np.uint8),

@@ -55,9 +55,9 @@ def _fill(index: Index, tokens: Array, firsts: Array, counts: Array) -> None:
         for token in tokens[firsts[member] : firsts[member] + counts[member]]:
             starts[_slot(index, token)] += 1
     total = 0
-    for slot in range(len(starts)):
-        total += starts[slot]
-        starts[slot] = total
+    for at in range(len(starts)):
+        total += starts[at]
+        starts[at] = total
     # Each list is filled from its end, which leaves `starts` at its beginning.
     for member in range(index.size - 1, -1, -1):
         for token in tokens[firsts[member] : firsts[member] + counts[member]]:

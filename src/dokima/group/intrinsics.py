@@ -4,12 +4,17 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic as _intrinsic
 
 CHUNK = 16
 """Values of 32 bits in a cache line."""
 
 _FOR_READING, _INTO_ALL_CACHES, _AS_DATA = 0, 3, 1
+
+
+def intrinsic(definition: Any) -> Any:
+    """Kernels call it without the definition's first argument, which no annotation can say."""
+    return _intrinsic(definition)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:

@@ -44,7 +44,7 @@ class _Block(NamedTuple):
     members: Array
     """Its rows by side. So a row can skip its own side, which keeps many copies of one template linear."""
     smallest: int
-    index: Index
+    lists: Index
     searchers: Array
     """The rows that search it. Each skips the members from `skip_from` up to `skip_to`."""
     skip_from: Array
@@ -109,7 +109,7 @@ def _find_in_block(sketches: Sketches, block: _Block, at: int, tally: Tally) -> 
     least_shared = (7 * (size + block.smallest) + 16) // 17  # rounded up
     tokens = sketches.tokens[sketches.token_offsets[row] : sketches.token_offsets[row + 1]]
     prefix = tokens[: prefix_length(tokens, size - least_shared + needed)]
-    found = find_candidates(block.index, prefix, needed, block.skip_from[at], block.skip_to[at], tally)
+    found = find_candidates(block.lists, prefix, needed, block.skip_from[at], block.skip_to[at], tally)
     kept = 0
     for member in tally.candidates[:found]:
         tally.candidates[kept] = block.members[member]

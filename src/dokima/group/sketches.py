@@ -55,11 +55,11 @@ def _rarity_levels(texts: Texts) -> Array:
 
 @step
 def token_bits(shingle: int) -> int:
-    return (shingle >> 8) & (2**TOKEN_BITS - 1)
+    return (shingle >> 8) & ((1 << TOKEN_BITS) - 1)
 
 
 @step
-def _level(token: int) -> np.uint64:
+def _level(token: int | np.int64) -> np.uint64:
     return np.uint64(token >> TOKEN_BITS)
 
 
