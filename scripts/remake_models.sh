@@ -16,15 +16,19 @@ look() {
 }
 
 [ -d releases/full ] || dokima build full "$@"
-round 1-screen --from none --no-look
-round 2-judge --tier encoder --from runs/1-screen --no-look
-look 3-fast --from runs/2-judge
-look 4-encoder --tier encoder --from runs/3-fast --from runs/2-judge
+round 1-network --from none --no-look
+round 2-judge --tier encoder --from runs/1-network --no-look
+round 3-judge --tier encoder --from runs/1-network --from runs/2-judge --no-look
+round 4-judge --tier encoder --from runs/1-network --from runs/3-judge --no-look
+round 5-network --from none --no-look
+round 6-judge --tier encoder --from runs/5-network --from runs/4-judge --no-look
+look 7-fast --from runs/5-network --from runs/4-judge
+look 8-encoder --tier encoder --from runs/7-fast --from runs/6-judge
 
 models=src/dokima/data/models
 rm -rf $models
 mkdir -p $models/fast $models/encoder
-cp runs/3-fast/{model.json,network.onnx,tokenizer.json,linear.safetensors,seen.safetensors} $models/fast
-cp runs/4-encoder/{model.json,judge*} $models/encoder # it takes the other files from fast
-cp runs/3-fast/README.md docs/models/fast.md
-cp runs/4-encoder/README.md docs/models/encoder.md
+cp runs/7-fast/{model.json,network.onnx,tokenizer.json,linear.safetensors,seen.safetensors} $models/fast
+cp runs/8-encoder/{model.json,judge*} $models/encoder # it takes the other files from fast
+cp runs/7-fast/README.md docs/models/fast.md
+cp runs/8-encoder/README.md docs/models/encoder.md
