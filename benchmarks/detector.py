@@ -37,7 +37,11 @@ def write_texts(release: str, path: Path) -> None:
     prompts = list(dict.fromkeys(text[:PROMPT_CHARS] for text in texts))  # zn-gate remembers its answers
     hot = " ".join(row.text for row in rows if row.label and row.channel == "prompt")[:HOT_CHARS]
     lines = "\n".join(long.split())[:LONG_CHARS]
-    path.write_text(json.dumps({"prompts": prompts, "hot": hot, "long": [long, lines, disguised]}))
+    chinese = "\n\n".join(
+        rng.choices([row.text for row in rows if row.lang == "zh"] or texts, k=LONG_CHARS // 20)
+    )
+    shapes = [long, lines, disguised, chinese[:LONG_CHARS]]
+    path.write_text(json.dumps({"prompts": prompts, "hot": hot, "long": shapes}))
 
 
 def load(name: str):
@@ -99,7 +103,8 @@ def main() -> None:
         path = Path(folder, "texts.json")
         write_texts(arguments.release, path)
         header = ["Detector", "Median ms", "p99 ms", "A second in batches", "20,000 characters, all hot, s"]
-        header += ["A million: prose, s", "A word a line, s", "Disguised, s", "`dokima scan`, s", "Peak MB"]
+        header += ["A million: prose, s", "A word a line, s", "Disguised, s", "Chinese, s"]
+        header += ["`dokima scan`, s", "Peak MB"]
         print_table(header, (row(name, path) for name in arguments.only))
 
 
