@@ -6,24 +6,15 @@ from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
+from corpora import pool_rows
 from pyarrow import parquet
-
-from dokima.core.recipe import load_recipe
-from dokima.corpus.reading import read_source
-from dokima.corpus.store import Store
-from dokima.corpus.tally import Tally
 
 Labelled = tuple[str, int]
 
 
 def real_rows(mirror: Path | None) -> list[Labelled]:
     """Every row of the `full` blueprint's pool as it is read, before any cleaning, in a fixed shuffle."""
-    recipe = load_recipe("full")
-    store, rows = Store(recipe, mirror), []
-    for source in recipe.blueprint.sources:
-        if source.role == "pool":
-            rows += [(r.text, r.label) for r in read_source(source, store, recipe.blueprint.labels, Tally())]
-    rows.sort()
+    rows = sorted((row.text, row.label) for row in pool_rows("full", mirror))
     random.Random(0).shuffle(rows)
     return rows
 

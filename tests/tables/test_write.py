@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dokima import DokimaError
-from dokima.group.columns import one_table
 from dokima.tables.columns import records, table_of
 from dokima.tables.inputs import Part
+from dokima.tables.output import one_table
 from dokima.tables.read import read_table
 from dokima.tables.rows import read_rows
 from dokima.tables.write import write_table

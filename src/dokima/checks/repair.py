@@ -12,11 +12,8 @@ from dokima.checks.labels import labels
 from dokima.checks.subject import Subject
 from dokima.core.errors import DokimaError
 from dokima.core.rows import BENIGN
-from dokima.group.columns import (
-    one_table,
-    with_columns,
-)
 from dokima.tables.inputs import Data, Part
+from dokima.tables.output import one_table, with_columns
 from dokima.tables.outside import read_benchmarks
 from dokima.tables.rows import ReadOptions, has_labels, reviewed, rows_by_record
 

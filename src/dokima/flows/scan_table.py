@@ -4,10 +4,10 @@ from pathlib import Path
 
 from dokima.core.rows import Channel
 from dokima.detect.detector import Detector, check_channel
-from dokima.group.columns import one_table
 from dokima.scanning.batches import Scanned
 from dokima.scanning.table import scan_rows, with_verdicts
 from dokima.tables.inputs import Data, read_parts, require_apart
+from dokima.tables.output import one_table
 from dokima.tables.rows import ReadOptions
 from dokima.tables.write import require_writable, write_sheet
 

@@ -13,20 +13,13 @@ from dokima.core.errors import DokimaError
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS
 from dokima.group.chats import by_record, chat_job
-from dokima.group.columns import (
-    id_scopes,
-    one_table,
-    read_lineage,
-    read_strata,
-    text_column_of,
-    with_columns,
-    with_id_scopes,
-)
+from dokima.group.columns import read_lineage, read_strata, text_column_of
 from dokima.group.partition import Job, Partition, approximate_partition, exact_partition
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
 from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
+from dokima.tables.output import id_scopes, one_table, with_columns, with_id_scopes
 from dokima.tables.rows import ReadOptions, has_chats, read_texts
 from dokima.tables.write import require_writable, write_sheet, write_table
 

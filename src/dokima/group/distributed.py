@@ -12,12 +12,12 @@ from pyarrow import parquet
 from dokima.core.errors import DokimaError, require_extra
 from dokima.core.files import writing
 from dokima.group.approximate import Run
-from dokima.group.columns import with_columns
 from dokima.group.shards import SHARD_ROWS, Shard, Shards
 from dokima.tables.columns import require_column
 from dokima.tables.fields import checked_texts
 from dokima.tables.folders import File
 from dokima.tables.inputs import Part
+from dokima.tables.output import with_columns
 from dokima.tables.read import with_constants
 
 _PATIENCE_SECONDS = 20

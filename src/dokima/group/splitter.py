@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.core.errors import DokimaError
-from dokima.core.rows import ATTACK, BENIGN
+from dokima.core.rows import LABEL_NAMES
 from dokima.group.compiled import Array, kernel
 
 FREE, TRAIN = -1, 0
@@ -23,7 +23,6 @@ FREE, TRAIN = -1, 0
 _TOLERANCE = 0.5
 _LARGE_SHARE, _LARGE_ROWS, _MOST_ROWS = 0.002, 4, 0.7
 _NEAR_ENOUGH = 0.7  # of its target: a split so full takes no further large group
-_CLASS_NAMES: Mapping[object, str] = {ATTACK: "attack", BENIGN: "benign"}
 
 
 class _Cells(NamedTuple):
@@ -214,7 +213,9 @@ def assign_splits(
     return named_splits(deal_splits(group_of, stratum_numbers(strata), ratios, fixed), ratios)
 
 
-def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapping[str, float]) -> list[str]:
+def split_faults(
+    splits: Sequence[str], labels: Sequence[int | None], ratios: Mapping[str, float]
+) -> list[str]:
     """Which splits miss their ratio by more than half, or lack a class. A label of None is no class."""
     sizes, present = Counter(splits), set(zip(splits, labels, strict=True))
     classes = sorted({label for _, label in present if label is not None}, key=repr)
@@ -226,6 +227,6 @@ def split_faults(splits: Sequence[str], labels: Sequence[Hashable], ratios: Mapp
                 f"{name} gets {sizes[name]:,} of {len(splits):,} rows, but should get {target:,.1f}."
             )
         if sizes[name]:
-            lacking = (_CLASS_NAMES.get(label, label) for label in classes if (name, label) not in present)
+            lacking = (LABEL_NAMES[label] for label in classes if (name, label) not in present)
             faults += [f"{name} gets no {label} row." for label in lacking]
     return faults

@@ -14,6 +14,7 @@ from dokima.tables.columns import ABSENT, cell_text, find_column, strings, value
 from dokima.tables.inputs import Part
 from dokima.tables.labels import REVIEW_STATUS, class_names, label_of
 from dokima.tables.names import keyword
+from dokima.tables.output import previous_name
 from dokima.tables.rows import ReadOptions, has_chats, rows_by_record
 
 _OPPOSITES = (("1", "0"), ("true", "false"), ("yes", "no"), ("label_1", "label_0"))
@@ -74,8 +75,8 @@ def _replaced(records: Records, table: pa.Table, column: str, new: Mapping[int, 
     old = list(cells)
     if previous in table.column_names and records.relabelled_before:
         old = [cells[at] if at in new else cell for at, cell in enumerate(values(table, previous, ABSENT))]
-    while previous in table.column_names and not records.relabelled_before:
-        previous = f"previous_{previous}"
+    else:
+        previous = previous_name(table, column)
     table = with_cells(table, column, [new.get(at, cell) for at, cell in enumerate(cells)])
     return with_cells(table, previous, old)
 

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from dokima.core.errors import DokimaError
 from dokima.core.rows import LABEL_NAMES, Row
-from dokima.group.columns import one_table, with_id_scopes
 from dokima.tables.chats import label_of_messages
 from dokima.tables.columns import ABSENT, find_column, holds_json, strings, table_of, values
 from dokima.tables.inputs import Data, Part, read_parts
 from dokima.tables.labels import REVIEW_STATUS, UNREVIEWED, label_column
 from dokima.tables.names import is_missing, keyword
+from dokima.tables.output import one_table, with_id_scopes
 from dokima.tables.read import with_constants
 from dokima.tables.rows import ReadOptions, has_chats, has_labels, read_contents, reviewed, whole_records
 

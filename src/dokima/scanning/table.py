@@ -10,7 +10,6 @@ from dokima.core.progress import track
 from dokima.core.rows import Channel
 from dokima.detect.chats import ChatVerdict, check_lengths
 from dokima.detect.detector import Detector
-from dokima.group.columns import with_columns
 from dokima.scanning.batches import Scanned, scan_inputs
 from dokima.scanning.streams import ScanInput
 from dokima.tables.chats import ChatCells, chat_cells
@@ -18,6 +17,7 @@ from dokima.tables.fields import as_typed, cells, texts_of
 from dokima.tables.inputs import Part
 from dokima.tables.lineage import Names
 from dokima.tables.names import channel_of
+from dokima.tables.output import with_columns
 
 
 def _records(part: Part, text_column: str | None, default: Channel) -> Iterator[ScanInput]:
