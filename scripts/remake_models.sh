@@ -22,13 +22,14 @@ round 3-judge --tier encoder --from runs/1-network --from runs/2-judge --no-look
 round 4-judge --tier encoder --from runs/1-network --from runs/3-judge --no-look
 round 5-network --from none --no-look
 round 6-judge --tier encoder --from runs/5-network --from runs/4-judge --no-look
-look 7-fast --from runs/5-network --from runs/4-judge
-look 8-encoder --tier encoder --from runs/7-fast --from runs/6-judge
+round 7-network --from runs/5-network --from runs/4-judge --no-look
+look 8-fast --from runs/7-network
+look 9-encoder --tier encoder --from runs/8-fast --from runs/6-judge
 
 models=src/dokima/data/models
 rm -rf $models
 mkdir -p $models/fast $models/encoder
-cp runs/7-fast/{model.json,network.onnx,tokenizer.json,linear.safetensors,seen.safetensors} $models/fast
-cp runs/8-encoder/{model.json,judge*} $models/encoder # it takes the other files from fast
-cp runs/7-fast/README.md docs/models/fast.md
-cp runs/8-encoder/README.md docs/models/encoder.md
+cp runs/8-fast/{model.json,network.onnx,tokenizer.json,linear.safetensors,seen.safetensors} $models/fast
+cp runs/9-encoder/{model.json,judge*} $models/encoder # it takes the other files from fast
+cp runs/8-fast/README.md docs/models/fast.md
+cp runs/9-encoder/README.md docs/models/encoder.md
