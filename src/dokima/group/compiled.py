@@ -57,7 +57,11 @@ class _QuickCache(FunctionCache):
     """numba's own loads its whole compiler and scipy first, which kernels that are compiled do not need."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return self._load_overload(sig, target_context)
+        try:
+            return self._load_overload(sig, target_context)
+        except (AttributeError, ImportError):  # left by another version, whose classes it names
+            self.flush()
+            return None
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba watches only a kernel's own file, but the steps compiled into it may be in others.

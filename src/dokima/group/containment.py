@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
-from dokima.group.index import MAX_HITS, Index, Tally, build_index, find_candidates, hits_of, tally_for
+from dokima.group.index import MAX_HITS, HitCounter, Index, build_index, find_candidates, hit_counter, hits_of
 from dokima.group.intrinsics import prefetch
 from dokima.group.shingles import Scratch, Texts, count_shared, read_set, scratch_for
 from dokima.group.sketches import sketch, token_bits
@@ -52,7 +52,7 @@ class _Wholes(NamedTuple):
 
 
 class _State(NamedTuple):
-    tally: Tally
+    counter: HitCounter
     whole: Scratch
     part: Scratch
     present: Array
@@ -99,14 +99,14 @@ def _parts(texts: Texts, rows: Array) -> _Parts:
 
 
 @step
-def _find_parts(parts: _Parts, tokens: Array, fitting: int, sides: Array, tally: Tally) -> int:
-    """Put those of the first `fitting` parts that have enough hits in `tally.candidates`, and count them."""
+def _find_parts(parts: _Parts, tokens: Array, fitting: int, sides: Array, counter: HitCounter) -> int:
+    """Put those of the first `fitting` parts that have enough hits in the candidates, and count them."""
     least, kept = int(np.int64(parts.needed[0])), 0
-    found = find_candidates(parts.lists, tokens, least, fitting, parts.lists.size, tally)
-    for number in tally.candidates[:found]:
-        tally.candidates[kept] = number
-        kept += (hits_of(tally, number) >= parts.needed[number]) & (number < fitting)
-    for number in tally.candidates[:kept]:
+    found = find_candidates(parts.lists, tokens, least, fitting, parts.lists.size, counter)
+    for number in counter.candidates[:found]:
+        counter.candidates[kept] = number
+        kept += (hits_of(counter, number) >= parts.needed[number]) & (number < fitting)
+    for number in counter.candidates[:kept]:
         untried = parts.firsts[number] + parts.sizes[number] // 5 + parts.needed[number]
         prefetch(parts.tokens, untried)
         prefetch(parts.tokens, untried + _TOKENS_AT_ONCE)
@@ -137,7 +137,7 @@ def _mark(present: Array, tokens: Array, value: int) -> None:
 def _search(
     texts: Texts, parts: _Parts, wholes: _Wholes, sides: Array, state: _State, start: int, stop: int
 ) -> None:
-    partners, shares, tally = state.partners, state.shares, state.tally
+    partners, shares, counter = state.partners, state.shares, state.counter
     for at in range(start, stop):
         whole = wholes.rows[at]
         size, mask = read_set(wholes.texts, 2 * at, state.whole)
@@ -148,8 +148,8 @@ def _search(
         for place in range(size):
             tokens[place] = token_bits(state.whole.shingles[place])
         _mark(state.present, tokens, 1)
-        for number in tally.candidates[: _find_parts(parts, tokens, fitting, sides, tally)]:
-            part, hits = parts.rows[number], hits_of(tally, number)
+        for number in counter.candidates[: _find_parts(parts, tokens, fitting, sides, counter)]:
+            part, hits = parts.rows[number], hits_of(counter, number)
             if sides[part] == sides[whole] or (shares[1, whole] and shares[0, part]):
                 continue
             if parts.sizes[number] < wholes.least_part[at]:
@@ -176,7 +176,7 @@ def containing_partners(texts: Texts, parts: Array, wholes: Array, sides: Array)
 
     def state() -> _State:
         return _State(
-            tally=tally_for(indexed.lists.size),
+            counter=hit_counter(indexed.lists.size),
             whole=scratch_for(texts),
             part=scratch_for(texts),
             present=np.zeros(_PRESENCE_SLOTS, np.uint8),

@@ -31,7 +31,7 @@ class Index(NamedTuple):
     size: int
 
 
-class Tally(NamedTuple):
+class HitCounter(NamedTuple):
     """One thread's room for counting."""
 
     hits: Array
@@ -74,8 +74,8 @@ def build_index(tokens: Array, firsts: Array, counts: Array, slots: int) -> Inde
     return index
 
 
-def tally_for(members: int) -> Tally:
-    return Tally(
+def hit_counter(members: int) -> HitCounter:
+    return HitCounter(
         hits=np.zeros(members, np.uint16),
         floor=np.zeros(1, np.int64),
         spans=np.empty((2 * _LOOKUPS, 3), np.int64),
@@ -127,34 +127,34 @@ def _find_spans(index: Index, tokens: Array, skip_from: int, skip_to: int, spans
 
 
 @step
-def _count(tally: Tally, gathered: int, needed: int, found: int) -> int:
+def _count(counter: HitCounter, gathered: int, needed: int, found: int) -> int:
     """Add a hit for each gathered member. Return how many candidates there are now."""
-    hits, floor = tally.hits, tally.floor[0]
+    hits, floor = counter.hits, counter.floor[0]
     for at in range(gathered):
-        member = tally.gathered[np.uint64(at)]
+        member = counter.gathered[np.uint64(at)]
         count = max(np.int64(hits[member]), floor) + 1
         hits[member] = min(count, floor + MAX_HITS)
         if count == floor + needed:
-            tally.candidates[found] = member
+            counter.candidates[found] = member
             found += 1
     return found
 
 
 @step
 def find_candidates(
-    index: Index, tokens: Array, needed: int, skip_from: int, skip_to: int, tally: Tally
+    index: Index, tokens: Array, needed: int, skip_from: int, skip_to: int, counter: HitCounter
 ) -> int:
-    """Put the members with `needed` hits or more in `tally.candidates`, and return how many they are.
+    """Put the members with `needed` hits or more in `counter.candidates`, and return how many they are.
 
     Those from `skip_from` up to `skip_to` are not wanted, though a few of them may turn up.
     """
-    tally.floor[0] += MAX_HITS
-    if tally.floor[0] > _LAST_FLOOR:
-        tally.floor[0] = 0
-        for member in range(len(tally.hits)):
-            tally.hits[member] = 0
+    counter.floor[0] += MAX_HITS
+    if counter.floor[0] > _LAST_FLOOR:
+        counter.floor[0] = 0
+        for member in range(len(counter.hits)):
+            counter.hits[member] = 0
     # Lists are gathered and then counted in one long loop. Most are copied in one step, with no branch.
-    members, spans = index.members, tally.spans
+    members, spans = index.members, counter.spans
     gathered = found = 0
     for first in range(0, len(tokens), _LOOKUPS):
         count = _find_spans(index, tokens[first : first + _LOOKUPS], skip_from, skip_to, spans)
@@ -165,14 +165,14 @@ def find_candidates(
             place, stop, limit = spans[span, _START], spans[span, _STOP], spans[span, _LIMIT]
             while place < stop and members[np.uint64(place)] < limit:
                 prefetch(members, min(place + _CHUNKS_AHEAD * CHUNK, stop))
-                copy_chunk(members, place, tally.gathered, gathered)
+                copy_chunk(members, place, counter.gathered, gathered)
                 gathered += min(CHUNK, stop - place)
                 place += CHUNK
                 if gathered >= _GATHERED:
-                    found, gathered = _count(tally, gathered, needed, found), 0
-    return _count(tally, gathered, needed, found)
+                    found, gathered = _count(counter, gathered, needed, found), 0
+    return _count(counter, gathered, needed, found)
 
 
 @step
-def hits_of(tally: Tally, candidate: int) -> int:
-    return int(tally.hits[candidate] - tally.floor[0])
+def hits_of(counter: HitCounter, candidate: int) -> int:
+    return int(counter.hits[candidate] - counter.floor[0])

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread_states, step
-from dokima.group.index import Index, Tally, build_index, find_candidates, tally_for
+from dokima.group.index import HitCounter, Index, build_index, find_candidates, hit_counter
 from dokima.group.intrinsics import CHUNK, prefetch
 from dokima.group.shingles import THRESHOLD, Scratch, Texts, jaccard, read_set, scratch_for
 from dokima.group.sketches import (
@@ -42,7 +42,10 @@ class _Rows(NamedTuple):
 
 class _Block(NamedTuple):
     members: Array
-    """Its rows by side. So a row can skip its own side, which keeps many copies of one template linear."""
+    """First the rows of large sides, by side: each skips its own, which keeps copies of a template linear.
+
+    Then the others from the largest down: each skips those after it, which will find it in their turn.
+    """
     smallest: int
     lists: Index
     searchers: Array
@@ -70,22 +73,25 @@ def _cut_blocks(sizes: Array, token_counts: Array) -> Iterator[tuple[int, int]]:
         start = stop
 
 
-def _block(rows: _Rows, members: Array, smaller: Array) -> _Block:
-    sketches, smallest = rows.sketches, int(rows.sketches.sizes[members[0]])
-    members = members[np.argsort(rows.sides[members], kind="stable")]
+def _block(rows: _Rows, by_size: Array, smaller: Array) -> _Block:
+    sketches, end = rows.sketches, len(by_size)
+    _, side_of, side_rows = np.unique(rows.sides[by_size], return_inverse=True, return_counts=True)
+    of_large_side = side_rows[side_of] >= _FEW_ROWS
+    by_side, others = by_size[of_large_side], by_size[~of_large_side][::-1]
+    by_side = by_side[np.argsort(rows.sides[by_side], kind="stable")]
+    members = np.concatenate([by_side, others])
+
     firsts = sketches.token_offsets[members]
     counts = sketches.token_offsets[members + 1] - firsts
-    index = build_index(sketches.tokens, firsts, counts, slots=int(counts.sum()) // 2)
+    lists = build_index(sketches.tokens, firsts, counts, slots=int(counts.sum()) // 2)
 
-    sides, end = rows.sides[members], len(members)
     searchers = np.concatenate([members, smaller])
-    skip_from = np.searchsorted(sides, rows.sides[searchers], side="left")
-    skip_to = np.searchsorted(sides, rows.sides[searchers], side="right")
-    skips_nothing = skip_to - skip_from < _FEW_ROWS
-    skips_nothing[:end] = False
+    skip_from = np.searchsorted(rows.sides[by_side], rows.sides[searchers], side="left")
+    skip_to = np.searchsorted(rows.sides[by_side], rows.sides[searchers], side="right")
+    skips_nothing = skip_from == skip_to
     skip_from[skips_nothing] = skip_to[skips_nothing] = end
-    skip_to[:end] = end  # a member looks only at the sides before its own, so that a pair is met once
-    return _Block(members, smallest, index, searchers, skip_from, skip_to)
+    skip_from[len(by_side) : end] = np.arange(len(by_side), end)
+    return _Block(members, int(sketches.sizes[by_size[0]]), lists, searchers, skip_from, skip_to)
 
 
 @step
@@ -101,20 +107,21 @@ def _prefetch_searchers(sketches: Sketches, searchers: Array, at: int) -> None:
 
 
 @step
-def _find_in_block(sketches: Sketches, block: _Block, at: int, tally: Tally) -> int:
-    """Put the rows that searcher `at` may match in `tally.candidates`, and count them."""
+def _find_in_block(sketches: Sketches, block: _Block, at: int, counter: HitCounter) -> int:
+    """Put the rows that searcher `at` may match in `counter.candidates`, and count them."""
     row = block.searchers[at]
     size = sketches.sizes[row]
-    needed = hits_needed(min(size, block.smallest))
-    least_shared = (7 * (size + block.smallest) + 16) // 17  # rounded up
+    needed = hits_needed(size)
+    least_partner = max(size, block.smallest)  # of a pair, the smaller row finds the larger
+    least_shared = (7 * (size + least_partner) + 16) // 17  # rounded up
     tokens = sketches.tokens[sketches.token_offsets[row] : sketches.token_offsets[row + 1]]
     prefix = tokens[: prefix_length(tokens, size - least_shared + needed)]
-    found = find_candidates(block.lists, prefix, needed, block.skip_from[at], block.skip_to[at], tally)
+    found = find_candidates(block.lists, prefix, needed, block.skip_from[at], block.skip_to[at], counter)
     kept = 0
-    for member in tally.candidates[:found]:
-        tally.candidates[kept] = block.members[member]
+    for member in counter.candidates[:found]:
+        counter.candidates[kept] = block.members[member]
         kept += (member < block.skip_from[at]) | (member >= block.skip_to[at])
-    for other in tally.candidates[:kept]:
+    for other in counter.candidates[:kept]:
         prefetch_bitmap(sketches, other)
     return kept
 
@@ -125,12 +132,12 @@ def _beats(state: _State, row: int, other: int, score: float) -> bool:
 
 
 @kernel
-def _search(rows: _Rows, block: _Block, grouping: bool, tally: Tally, state: _State) -> None:
+def _search(rows: _Rows, block: _Block, grouping: bool, counter: HitCounter, state: _State) -> None:
     texts, sketches, sides, kin = rows
     for at in range(len(block.searchers)):
         row, size, mask = block.searchers[at], 0, 0
         _prefetch_searchers(sketches, block.searchers, at)
-        for other in tally.candidates[: _find_in_block(sketches, block, at, tally)]:
+        for other in counter.candidates[: _find_in_block(sketches, block, at, counter)]:
             ceiling = jaccard_ceiling(sketches, row, other)
             if ceiling < THRESHOLD or sides[row] == sides[other] or kin[row] == kin[other]:
                 continue
@@ -162,7 +169,7 @@ def _run(texts: Texts, sides: Array, kin: Array, grouping: bool) -> list[_State]
             smallest_partner = (7 * sizes[start] + 9) // 10  # rounded up
             large_enough = np.searchsorted(sizes, smallest_partner)
             block = _block(rows, by_size[start:stop], by_size[large_enough:start])
-            _search(rows, block, grouping, tally_for(stop - start), state)
+            _search(rows, block, grouping, hit_counter(stop - start), state)
 
     def state() -> _State:
         return _State(scratch_for(texts), scratch_for(texts), sides.copy(), np.zeros(len(sides)))
