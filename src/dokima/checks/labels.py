@@ -13,7 +13,7 @@ def labels(subject: Subject) -> CheckResult:
     if faults:
         return CheckResult(
             "fail",
-            f"Labels contradict another row or their family in {len(faults):,} places.",
+            f"Labels that contradict another row or their family: {len(faults):,}.",
             "Correct the label or the family. A text that is benign from the user and an attack inside a "
             "document or a tool's description needs a `channel` column. Meta-text must be natural writing.",
             faults + doubts,

@@ -19,7 +19,7 @@ def lineage(subject: Subject) -> CheckResult:
         return CheckResult("pass", "Every row is in the same split as its seed, carrier and document.")
     return CheckResult(
         "fail",
-        f"Related rows are in different splits in {len(findings):,} places.",
+        f"Pairs or sets of related rows in different splits: {len(findings):,}.",
         "Split again with `dokima split`, which keeps related rows together.",
         findings,
     )
