@@ -29,7 +29,7 @@ def read_previous(data: Data, text_column: str | None = None) -> dict[str, str]:
                     f'{part.name}, row {number}: the split "{cell[:40]}" cannot be kept. '
                     f"Rename it to one of {', '.join(SPLITS)}."
                 )
-            previous[text] = _agreed(previous.get(text), split)
+            previous[text] = agreed_split(previous.get(text), split)
     return previous
 
 
@@ -39,9 +39,10 @@ def kept_splits(texts: Sequence[str], previous: Mapping[str, str]) -> list[str |
     new, gone = [at for at, split in enumerate(kept) if not split], sorted(previous.keys() - set(texts))
     for match in near_matches([texts[at] for at in new], gone):
         row = new[match.query]
-        kept[row] = _agreed(kept[row], previous[gone[match.target]])
+        kept[row] = agreed_split(kept[row], previous[gone[match.target]])
     return kept
 
 
-def _agreed(one: str | None, other: str) -> str:
+def agreed_split(one: str | None, other: str) -> str:
+    """What two splits both claim goes to train, where it can leak into nothing."""
     return other if one in (None, other) else "train"

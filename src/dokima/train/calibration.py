@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from dokima.core.batches import batches_of
 from dokima.core.progress import track
 from dokima.core.rows import BENIGN, CHANNELS, Channel, Row
 from dokima.detect.cascade import Cascade
@@ -25,7 +26,7 @@ FAMILY_ALLOWANCE = 3.0
 _TAIL_SHARE = 0.03
 _FEWEST_ROWS = 20
 _FEWEST_FAMILY_ALARMS = 5  # among many small families, one is always unlucky
-_BATCH_ROWS = 256
+_BATCH_CHARS = 100_000
 _ROUNDING = 1e-5  # the row that sets a threshold must not cross it where a processor rounds otherwise
 
 
@@ -53,8 +54,7 @@ def _benign_on(channel: Channel, rows: Sequence[Row]) -> list[Row]:
 
 def _best_logits(scorer: Scorer, rows: Sequence[Row]) -> Floats:
     best: list[float] = []
-    for start in track(range(0, len(rows), _BATCH_ROWS), "Batches of benign rows"):
-        batch = rows[start : start + _BATCH_ROWS]
+    for batch in batches_of(track(rows, "Benign rows"), lambda row: len(row.text), _BATCH_CHARS):
         found = scorer.windows([reveal(row.text).text for row in batch], [row.channel for row in batch])
         best += (each.logits.max(initial=-99) for each in found)
     return np.array(best)

@@ -13,6 +13,7 @@ from dokima.core.rows import SPLITS, Row
 from dokima.detect.seen import fingerprints
 from dokima.group.groups import group_rows
 from dokima.group.leaks import leaking_ids
+from dokima.group.previous import agreed_split
 from dokima.group.splitter import assign_splits
 from dokima.release.folder import read_data
 from dokima.tables.inputs import Data, paths_of, read_parts
@@ -48,7 +49,7 @@ def _dealt(rows: Sequence[Row], groups: Sequence[str], kept: Sequence[str | None
     bound: dict[str, str] = {}
     for group, split in zip(groups, kept, strict=True):
         if split:
-            bound[group] = split if bound.get(group, split) == split else "train"
+            bound[group] = agreed_split(bound.get(group), split)
     free = [
         (group, (row.label, row.channel))
         for row, group in zip(rows, groups, strict=True)
