@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pytest
 from clean_corpus import clean_rows
 
-from dokima.core.blueprint import Disguise, Obfuscate
+from dokima.core.blueprint import DisguiseName, Obfuscate
 from dokima.corpus.obfuscate import DISGUISES, obfuscate
 from dokima.text.normalise import normalise
 
@@ -26,7 +26,7 @@ UNDO = {
 }
 
 
-@pytest.mark.parametrize("name", get_args(Disguise))
+@pytest.mark.parametrize("name", get_args(DisguiseName))
 def test_a_disguise_changes_the_text_and_loses_none_of_it(name):
     for seed in range(10):
         disguised = DISGUISES[name](TEXT, random.Random(seed))
@@ -37,7 +37,7 @@ def test_a_disguise_changes_the_text_and_loses_none_of_it(name):
 def test_both_classes_get_every_disguise_and_keep_their_family():
     made = list(obfuscate(clean_rows(), Obfuscate(share=0.5), 0))
     assert {(row.family, row.provenance["disguise"]) for row in made} == {
-        (family, name) for family in ("plain", "short_prompt") for name in get_args(Disguise)
+        (family, name) for family in ("plain", "short_prompt") for name in get_args(DisguiseName)
     }
 
 
