@@ -79,6 +79,7 @@ def test_a_benign_row_with_a_payload_is_named_and_not_quoted():
 
 def test_a_sample_reads_a_small_source_whole_and_weighs_a_large_one(monkeypatch):
     monkeypatch.setattr(module, "_CHARS_PER_CLASS", 12_000)
+    monkeypatch.setattr(module, "_LISTED", module._ORDINARY)  # so that the rows listed are those counted
     many = [replace(row, id=f"{row.id}-{n}", text=f"{row.text} {n}") for row in INJECTIONS for n in range(20)]
     check = label_scope(Subject(many + HARMFUL))
     assert named(check) == named(label_scope(Subject(HARMFUL))) and "in a sample of" in check.summary

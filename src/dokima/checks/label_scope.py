@@ -17,9 +17,9 @@ from dokima.measure.probe import shuffled
 # A scan costs by the character, and each row about as much again as 100 of them.
 _CHARS_PER_CLASS, _ROW_COST, _LONG_ROW = 1_500_000, 100, 20_000
 # Only clear opinions count: odds of an attack this many times under or over those at the threshold.
-# Injections that the detector merely misses often lie 100 times under; harmful requests lie further down.
-_ORDINARY, _PAYLOAD = 1000, 30
-_LISTED = 500  # once a source is named, somewhat less clear rows of it are worth reading too
+# Injections that the detector merely misses often lie 1,000 times under, and harmful requests further.
+_ORDINARY, _PAYLOAD = 10_000, 30
+_LISTED = 3000  # once a source is named, somewhat less clear rows of it are worth reading too
 _FEWEST_ROWS = 10
 # The share of ordinary-looking attacks that names a source or a family, and then whatever is left.
 _LEVELS = (("source", 0.3), ("family", 0.3), (None, 0.15))
