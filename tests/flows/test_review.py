@@ -89,10 +89,10 @@ def test_traffic_is_ranked_by_doubt_and_spread_over_kinds_of_text(monkeypatch):
     rare = ["".join(dice.choices(letters, k=200)) for letters in ["αβγδ ", "0123,"] * 8]
     scores |= dict.fromkeys(rare, 0.4) | {"Plainly harmless.": 1e-6}
 
-    def scan_many(self, texts, channels):
-        return [dokima.Verdict(scores[text], 0.5, None, (), len(text)) for text in texts]
+    def scan_each(self, pieces):
+        return (dokima.Verdict(scores[text], 0.5, None, (), len(text)) for text, _ in pieces)
 
-    monkeypatch.setattr(dokima.Detector, "scan_many", scan_many)
+    monkeypatch.setattr(dokima.Detector, "scan_each", scan_each)
     texts = dokima.review({"text": list(scores)}, top=40).sheet["text"].to_pylist()
     assert set(rare[::2]) & set(texts)
     assert set(rare[1::2]) & set(texts)

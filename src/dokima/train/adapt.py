@@ -16,7 +16,7 @@ from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.description import LINEAR, SEEN, ModelInfo
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model, open_model
-from dokima.detect.network import SmallNetwork
+from dokima.detect.network import Linear, SmallNetwork
 from dokima.detect.seen import fingerprints, write_seen
 from dokima.diagnose.guards import detector_guard
 from dokima.measure.metrics import rows_needed
@@ -73,6 +73,12 @@ def _linear_windows(own: Sequence[Row], rounds: int) -> list[Window]:
     return [w._replace(weight=w.weight * _BENIGN_WEIGHT) if w.label == Label.BENIGN else w for w in windows]
 
 
+def _on_own_channels(corrected: Linear, first: Linear, own: Sequence[Row]) -> Linear:
+    """A channel on which the team has no rows keeps its scores, for nothing there could check a change."""
+    has_rows = np.isin(CHANNELS, list({row.channel for row in own}))
+    return Linear(*(np.where(has_rows, new, old) for new, old in zip(corrected, first, strict=True)))
+
+
 def _thresholds(model: Model, validation: Sequence[Row]) -> dict[str, float]:
     """The starting model's, raised where enough of the team's own benign rows ask for it."""
     raised: dict[str, float] = {}
@@ -102,7 +108,8 @@ def adapt(
     replayed = Material(replay, [], 0).draw(_REPLAY_WINDOWS, "replay") if replay else []
     bars = logit(np.clip([first.threshold(channel) for channel in CHANNELS], 0.01, 0.999))
     network = SmallNetwork.load(start.files, stages.network)
-    fit_linear(network, windows, stages.run, trial, 0, bars, replayed).save(folder / LINEAR)
+    corrected = fit_linear(network, windows, stages.run, trial, 0, bars, replayed)
+    _on_own_channels(corrected, network.linear, train).save(folder / LINEAR)
     if stages.judge_shares:
         fewest, for_each_row, most = _JUDGE_STEPS
         steps = min(max(round(for_each_row * len(train)), fewest), most)
