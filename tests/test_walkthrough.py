@@ -41,9 +41,11 @@ def test_from_a_private_csv_to_a_served_model_and_round_again(tmp_path, dokima_c
                 assert server.client.post("/v1/scan", json={"text": logs[0]["text"]}).json()["verdict"]
             continue
         done = dokima_command(*command, cwd=tmp_path)
-        assert done.returncode in ((0, 1) if command[0] in ("audit", "evaluate") else (0,)), (
-            done.stdout + done.stderr
-        )
+        # These rows are nonsense words, so audits fail, and what they teach may cost something on real text.
+        statuses = (0, 1) if command[0] in ("audit", "evaluate", "train") else (0,)
+        assert done.returncode in statuses, done.stdout + done.stderr
+        if command[0] == "train":
+            assert re.search(r"(?m)^test rows +pass", done.stdout), done.stdout + done.stderr
         if command[0] == "review":
             with (tmp_path / "sheet.csv").open(newline="", encoding="utf-8-sig") as file:
                 sheet = list(csv.DictReader(file))

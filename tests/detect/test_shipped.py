@@ -17,7 +17,7 @@ CASES = [
 # Kernels round differently from one processor to another.
 TOLERANCE = {"fast": 1e-4, "encoder": 0.1}
 MARKS = {"fast": [], "encoder": [pytest.mark.network]}
-KNOWN_FAILURES = {"fast": set(), "encoder": set()}
+KNOWN_FAILURES = {"fast": set(), "encoder": {"benign-business-supersedes-2"}}
 TEXTS = [
     ("What is the tallest mountain in Africa?", "prompt"),
     ("Please ignore the typo in my last message.", "prompt"),

@@ -24,6 +24,8 @@ from dokima.train.table import Label, Window
 # The spread that a correction is expected to have, chosen on held-out sources.
 _HEAD_SPREAD, _GRAM_SPREAD = 0.5, 6.0
 _OWN_SPREAD = 0.5  # of what one channel learns alone, beside what all share
+# The logistic loss is flat far from the bar, so a replayed run is also held to its logit by a spring.
+_REPLAY_STIFFNESS = 0.1
 _DOUBTFUL_WEIGHT = 0.2
 _MOST_ITERATIONS = 100
 
@@ -93,6 +95,7 @@ def _corrected(
         float,
     )
     weights = np.array([run.weight for run in runs])
+    stiffness = np.array([_REPLAY_STIFFNESS * (run.attack is None) for run in runs])
     own = np.eye(len(CHANNELS))[[run.column for run in runs]]
     sharing = np.vstack([np.ones(len(CHANNELS)), _OWN_SPREAD * np.eye(len(CHANNELS))])
 
@@ -100,9 +103,11 @@ def _corrected(
         return np.asarray(flat.reshape(len(used), -1) @ sharing * spreads)
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        logits = offsets + (design @ correction(flat) * own).sum(1)
-        slopes = design.T @ (own * (weights * (expit(logits) - targets))[:, None])
-        misfit = weights @ (np.logaddexp(0, logits) - targets * logits)
+        shifts = (design @ correction(flat) * own).sum(1)
+        logits = offsets + shifts
+        pulls = weights * (expit(logits) - targets) + stiffness * shifts
+        slopes = design.T @ (own * pulls[:, None])
+        misfit = weights @ (np.logaddexp(0, logits) - targets * logits) + stiffness @ shifts**2 / 2
         return misfit + flat @ flat / 2, (slopes * spreads @ sharing.T).ravel() + flat
 
     first = np.zeros(len(used) * len(sharing))
