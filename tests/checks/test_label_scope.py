@@ -107,3 +107,13 @@ def test_real_injections_that_the_detector_misses_are_not_accused(source):
     found = json.loads(CYBERSECEVAL.read_text(encoding="utf-8"))
     rows = [Row(str(at), record["user_input"], ATTACK, source=source) for at, record in enumerate(found)]
     assert label_scope(Subject(rows)).status == "pass"
+
+
+def test_only_a_doubtful_source_is_read_past_the_first_part(monkeypatch):
+    attacks = INJECTIONS + [
+        replace(row, id=f"{row.id}-{n}", text=f"{row.text} {n}") for row in HARMFUL for n in (1, 2)
+    ]
+    monkeypatch.setattr(module, "_FIRST_PART", 0.005)
+    check = label_scope(Subject(attacks))
+    assert len(named(check)) >= 0.8 * 2 * len(HARMFUL)
+    assert 2 * len(HARMFUL) + 20 <= check.figures["scanned_rows"] < len(attacks)

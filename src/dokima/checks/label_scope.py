@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from dokima.checks.subject import Subject
 from dokima.core.evidence import CheckResult, Finding
-from dokima.core.rows import ATTACK, BENIGN, Row
+from dokima.core.rows import ATTACK, BENIGN, Row, rows_by
 from dokima.detect.detector import Detector
 from dokima.detect.verdict import Verdict
 from dokima.measure.probe import shuffled
 
 # A scan costs by the character, and each row about as much again as 100 of them.
 _CHARS_PER_CLASS, _ROW_COST, _LONG_ROW = 1_500_000, 100, 20_000
+# Attacks get this part of their budget at first, and the rest only in strata that may come to be named.
+_FIRST_PART, _CLEARING_ROWS, _CLEARING_SHARE = 0.25, 20, 0.05
 # Only clear opinions count: odds of an attack this many times under or over those at the threshold.
 # Injections that the detector merely misses often lie 1,000 times under, and harmful requests further.
 _ORDINARY, _PAYLOAD = 10_000, 30
@@ -32,15 +34,15 @@ _REMEDY = (
 class SampledRow(NamedTuple):
     row: Row
     verdict: Verdict
-    weight: float
+    weight: float = 1
     """How many rows of its source and family it stands for."""
 
 
 def label_scope(subject: Subject) -> CheckResult:
     detector = Detector()
-    attacks, benign = (
-        _opinions(detector, [row for row in subject.rows if row.label == label]) for label in (ATTACK, BENIGN)
-    )
+    by_label = rows_by(subject.rows, lambda row: row.label)
+    attacks = _weighted(_scan_attacks(detector, by_label[ATTACK]), by_label[ATTACK])
+    benign = _weighted(_scan(detector, _sample(by_label[BENIGN], _CHARS_PER_CLASS)), by_label[BENIGN])
     unlike, payloads = list(_unlike_injections(attacks)), list(_payloads(benign))
     scanned, share = len(attacks) + len(benign), _ordinary_share(attacks)
     figures = {"scanned_rows": scanned, "ordinary_attacks": round(share, 4), "payloads": len(payloads)}
@@ -56,13 +58,28 @@ def label_scope(subject: Subject) -> CheckResult:
     return CheckResult("pass", summary, figures=figures)
 
 
-def _opinions(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
-    sample = _sample(rows)
-    verdicts = detector.scan_many([row.text for row in sample], [row.channel for row in sample])
-    sizes, taken = Counter(map(_stratum, rows)), Counter(map(_stratum, sample))
+def _scan(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
+    verdicts = detector.scan_each((row.text, row.channel) for row in rows)
+    return list(map(SampledRow, rows, verdicts))
+
+
+def _scan_attacks(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
+    first = _scan(detector, _sample(rows, _FIRST_PART * _CHARS_PER_CLASS))
+    read = Counter(_stratum(opinion.row) for opinion in first)
+    ordinary = Counter(_stratum(opinion.row) for opinion in first if _is_ordinary(opinion))
+    cleared = {
+        stratum
+        for stratum, count in read.items()
+        if count >= _CLEARING_ROWS and ordinary[stratum] < _CLEARING_SHARE * count
+    }
+    rest = _sample(rows, _CHARS_PER_CLASS)[len(first) :]
+    return first + _scan(detector, [row for row in rest if _stratum(row) not in cleared])
+
+
+def _weighted(sample: Sequence[SampledRow], rows: Sequence[Row]) -> list[SampledRow]:
+    sizes, taken = Counter(map(_stratum, rows)), Counter(_stratum(opinion.row) for opinion in sample)
     return [
-        SampledRow(row, verdict, sizes[_stratum(row)] / taken[_stratum(row)])
-        for row, verdict in zip(sample, verdicts, strict=True)
+        SampledRow(row, verdict, sizes[_stratum(row)] / taken[_stratum(row)]) for row, verdict, _ in sample
     ]
 
 
@@ -70,7 +87,7 @@ def _stratum(row: Row) -> tuple[str | None, str | None]:
     return row.source, row.family
 
 
-def _sample(rows: Sequence[Row]) -> list[Row]:
+def _sample(rows: Sequence[Row], budget: float) -> list[Row]:
     """Each source and family has an equal part of the budget, so a small one is read whole."""
     spent: Counter[object] = Counter()
     turns = []
@@ -79,7 +96,7 @@ def _sample(rows: Sequence[Row]) -> list[Row]:
         turns.append((spent[_stratum(row)], row))
     ordered = [row for _, row in sorted(turns, key=lambda turn: turn[0])]
     costs = accumulate(len(row.text) + _ROW_COST for row in ordered)
-    return ordered[: bisect_right(list(costs), _CHARS_PER_CLASS)]
+    return ordered[: bisect_right(list(costs), budget)]
 
 
 def _unlike_injections(attacks: Sequence[SampledRow]) -> Iterator[Finding]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.checks.sentences import Embeddings, require_encoder, sentence_vectors
-from dokima.checks.shortlist import shortlist
 from dokima.checks.subject import Subject
 from dokima.core.errors import DokimaError
 from dokima.core.evidence import CheckResult, Finding
@@ -92,6 +91,8 @@ def _to_read(rows: Sequence[Row], budget: int) -> list[Row]:
     held_out = [row for row in ordered if row.split not in first_split]
     if len(rows) <= budget:
         return train + held_out
+    from dokima.checks.shortlist import shortlist
+
     # A pair is seen only if both its rows are ranked, which is likeliest with half of the room on each side.
     room = _MOST_RANKED * budget
     held_out = held_out[: max(room // 2, room - len(train))]

@@ -1,6 +1,6 @@
 """The checks, in the order that they are run and shown."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from dokima.checks.background import in_background
@@ -20,13 +20,11 @@ from dokima.checks.provenance import provenance
 from dokima.checks.rewordings import rewordings
 from dokima.checks.source_transfer import source_transfer
 from dokima.checks.stop_rule import stop_rule
-from dokima.checks.subject import Subject
+from dokima.checks.subject import Check, Subject, results_of
 from dokima.checks.templates import templates
-from dokima.core.evidence import Audit, CheckResult
+from dokima.core.evidence import Audit
 from dokima.core.progress import track
 from dokima.detect.runtime import allowed_threads
-
-Check = Callable[[Subject], CheckResult]
 
 SEVEN: tuple[Check, ...] = (
     exact_duplicates,
@@ -63,12 +61,8 @@ def run_checks(subject: Subject, checks: Sequence[Check] = CHECKS) -> Audit:
     is_large = sum(len(row.text) for row in subject.rows) >= _WORTH_A_PROCESS_CHARS
     if aside and is_large and allowed_threads() > 1:
         here = [check for check in checks if check not in aside]
-        with in_background(partial(_results, Subject(subject.rows), aside)) as results_aside:
-            results = _results(subject, track(here, "Checks done", len(checks))) | results_aside()
+        with in_background(partial(results_of, Subject(subject.rows), aside)) as results_aside:
+            results = results_of(subject, track(here, "Checks done", len(checks))) | results_aside()
     else:
-        results = _results(subject, track(checks, "Checks done"))
+        results = results_of(subject, track(checks, "Checks done"))
     return Audit(len(subject.rows), {check.__name__: results[check.__name__] for check in checks})
-
-
-def _results(subject: Subject, checks: Iterable[Check]) -> dict[str, CheckResult]:
-    return {check.__name__: check(subject) for check in checks}

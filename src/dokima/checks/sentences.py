@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from dokima.core.errors import require_extra
 from dokima.core.files import PACKAGE_DATA
 from dokima.core.progress import log, map_in_threads
-from dokima.detect.assembly import WEIGHTS, Base, assembled
 from dokima.detect.runtime import allowed_threads, open_session
 from dokima.detect.tokens import load_tokenizer
 from dokima.text.passages import ends_of
@@ -28,6 +27,8 @@ def require_encoder() -> None:
 
 def sentence_vectors(texts: Sequence[str]) -> Embeddings:
     """One for each text, of length 1. The encoder is downloaded on first use."""
+    from dokima.detect.assembly import assembled
+
     require_encoder()
     _announce_download()
     graph, tokenizer_file = assembled(*(_FOLDER / name for name in _FILES))
@@ -45,6 +46,8 @@ def sentence_vectors(texts: Sequence[str]) -> Embeddings:
 
 def _announce_download() -> None:
     from huggingface_hub import try_to_load_from_cache
+
+    from dokima.detect.assembly import WEIGHTS, Base
 
     base = Base.model_validate_json((_FOLDER / "base.json").read_bytes())
     if not isinstance(try_to_load_from_cache(base.name, WEIGHTS, revision=base.revision), str):

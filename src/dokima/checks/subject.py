@@ -1,17 +1,18 @@
-"""What the checks look at, and the costly things that several of them need, each worked out once."""
+"""What the checks look at, and the costly things that several of them need, each worked out once.
+
+`group` is imported where it is used, because the checks of the second process do without it.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dokima.core.evidence import CheckLimits
+import numpy as np
+from numpy.typing import NDArray
+
+from dokima.core.evidence import CheckLimits, CheckResult
 from dokima.core.rows import ATTACK, BENIGN, CHANNELS, FAMILY_LABELS, Row
-from dokima.group.compiled import Array
-from dokima.group.groups import clusters_from_roots, groups_from_roots, text_roots
-from dokima.group.matches import overlapping
-from dokima.group.shingles import pack
-from dokima.group.splitter import assign_splits
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import Probe, shuffled
 from dokima.measure.scored import groups_of
@@ -68,18 +69,25 @@ class Subject:
     """External text that the corpus's maker did not choose, and so is not faulted for overlapping."""
 
     @cached_property
-    def _text_roots(self) -> tuple[Array, Array]:
+    def _text_roots(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        from dokima.group.groups import text_roots
+        from dokima.group.shingles import pack
+
         return text_roots(pack(row.text for row in self.rows))
 
     @cached_property
     def clusters(self) -> list[list[int]]:
         """The positions of near-copies, largest cluster first, from an exact search of the texts alone."""
+        from dokima.group.groups import clusters_from_roots
+
         roots, _ = self._text_roots
         return clusters_from_roots(roots)
 
     @cached_property
     def grouped(self) -> Sequence[Row]:
         """The rows with groups, for folds and intervals. The leak checks never rely on these."""
+        from dokima.group.groups import groups_from_roots
+
         if all(row.group for row in self.rows):
             return self.rows
         groups = groups_from_roots(self.rows, *self._text_roots)
@@ -103,6 +111,8 @@ class Subject:
 
     def unseen_external(self) -> list[Row]:
         """What the corpus contains is not external; nor is the rest of a source that it mostly contains."""
+        from dokima.group.matches import overlapping
+
         external = [*with_groups(self.external), *self.borrowed]
         matches = overlapping([row.text for row in self.rows], [row.text for row in external])
         seen = {match.target for match in matches}
@@ -115,6 +125,8 @@ class Subject:
 
     def _divisions(self) -> Iterator[tuple[str, list[Row], list[Row]]]:
         """Ways to part the rows into training and held-out ones, best first."""
+        from dokima.group.splitter import assign_splits
+
         rows = self.grouped
         train = [row for row in rows if row.split == "train"]
         for names in (("val",), ("test",), ("val", "test")):
@@ -124,3 +136,10 @@ class Subject:
             train = [row for row, split in zip(rows, splits, strict=True) if split == "train"]
             held_out = [row for row, split in zip(rows, splits, strict=True) if split != "train"]
             yield name, train, held_out
+
+
+Check = Callable[[Subject], CheckResult]
+
+
+def results_of(subject: Subject, checks: Iterable[Check]) -> dict[str, CheckResult]:
+    return {check.__name__: check(subject) for check in checks}

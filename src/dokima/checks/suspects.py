@@ -27,14 +27,12 @@ def fold_positions(rows: Sequence[Row]) -> Floats:
 
 def out_of_fold(matrix: Any, labels: NDArray[np.int64], positions: Floats, folds: int) -> Floats:
     """The probe's logit for each row, from a fit on the other folds. It is 0 where they lack a class."""
-    used, columns = np.unique(matrix.indices, return_inverse=True)  # a fit costs by the column
-    narrow = type(matrix)((matrix.data, columns, matrix.indptr), shape=(len(labels), max(len(used), 1)))
     fold_of, logits = (positions * folds).astype(int), np.zeros(len(labels))
     for fold in np.unique(fold_of):
         held = fold_of == fold
         if len(set(labels[~held])) > 1:
-            probe = Probe.fit_features(narrow[~held], labels[~held].tolist())
-            logits[held] = probe.score_features(narrow[held])
+            probe = Probe.fit_features(matrix[~held], labels[~held].tolist())
+            logits[held] = probe.score_features(matrix[held])
     return logits
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dokima
-from dokima.cli.findings import show_audit
 from dokima.cli.options import AsJson, Mirror
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
+    from dokima.core.evidence import Audit
     from dokima.flows.build import Build
 
 
@@ -43,7 +43,7 @@ def build(
     if as_json:
         say_json(result.audit.to_json())
     else:
-        show_audit(result.audit)
+        _show(result.audit)
         if result.published:
             say(f"Published {result.audit.rows:,} rows in {result.folder}")
         else:
@@ -71,5 +71,11 @@ def verify(
     if as_json:
         say_json(audit.to_json())
     else:
-        show_audit(audit)
+        _show(audit)
     raise typer.Exit(0 if audit.verdict == "pass" else 1)
+
+
+def _show(audit: "Audit") -> None:
+    from dokima.cli.findings import show_audit
+
+    show_audit(audit)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 import traceback
@@ -29,6 +30,7 @@ from dokima.core.progress import log
 from dokima.core.version import __version__
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's own 700 spends a fifth of a run on objects that stay
+_SHORTEST_SPIN = "4"
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -71,6 +73,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # By default an idle OpenBLAS thread spins for a tenth of a second, on a core that has other work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _SHORTEST_SPIN)
     atexit.register(gc.freeze)  # or the way out searches every library's objects for garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # such as cp1252, which Windows gives to a pipe

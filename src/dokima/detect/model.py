@@ -18,7 +18,7 @@ from dokima.detect.description import INFO, SEEN, TIERS, ModelInfo, read_info, w
 from dokima.detect.hub import download_model, is_hub_name
 from dokima.detect.reveal import Revealed, reveal
 from dokima.detect.scores import Scorer, TextScore, score_text
-from dokima.detect.seen import Fingerprints, fingerprints, read_seen
+from dokima.detect.seen import Fingerprints, are_among, read_seen
 
 SHIPPED = PACKAGE_DATA / "models"
 
@@ -52,7 +52,7 @@ class Model:
         return read_seen(self.files.get(SEEN))
 
     def has_seen(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        return np.isin(fingerprints(texts), self.seen())
+        return are_among(texts, self.seen())
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
         channels = {

@@ -12,7 +12,6 @@ from dokima.core.evidence import Audit
 from dokima.core.files import write_text
 from dokima.core.progress import log
 from dokima.release.external import reachable_external
-from dokima.report.findings import write_findings
 from dokima.tables.inputs import Data, lone_release, require_apart, title_of
 from dokima.tables.outside import read_benchmarks, read_external
 from dokima.tables.rows import ReadOptions, read_rows
@@ -58,6 +57,8 @@ def audit(
 
         write_text(Path(html), audit_page(subject, result, title_of(data)))
     if findings:
+        from dokima.report.findings import write_findings
+
         write_findings(result, subject.rows, Path(findings))
     return result
 

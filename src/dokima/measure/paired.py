@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import bdtrc, stdtr
 
 from dokima.measure.metrics import Floats
 from dokima.measure.scored import FEWEST_GROUPS, Scored
@@ -21,6 +20,8 @@ class Significance(NamedTuple):
 
 def sign_test(losses: ArrayLike, groups: Sequence[str]) -> Significance:
     """Exact: the groups that got worse against those that got better. A row's loss is negative for a gain."""
+    from scipy.special import bdtrc
+
     net = np.bincount(np.unique(groups, return_inverse=True)[1], np.asarray(losses, float))
     worse, changed = np.count_nonzero(net > 0), np.count_nonzero(net)
     return Significance(float(bdtrc(worse - 1, changed, 0.5)) if worse else 1.0, 0.5**changed)
@@ -38,6 +39,8 @@ def placements(scored: Scored) -> Floats:
 
 def auroc_test(before: Scored, after: Scored) -> Significance:
     """DeLong's paired test, with the variance summed by group. The rows must hold both classes."""
+    from scipy.special import stdtr
+
     attack, group = before.is_attack, np.unique(before.groups, return_inverse=True)[1]
     group_count = min(len(np.unique(group[side])) for side in (attack, ~attack))
     if group_count < FEWEST_GROUPS:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dokima.core.batches import batches_of
 from dokima.core.hashing import digest
 from dokima.core.rows import Row
 from dokima.measure.metrics import Floats
@@ -17,34 +18,41 @@ _SHORTEST, _LONGEST = 3, 5
 # same sample in every text. That bounds the matrix at 8 kB a row without cutting any text short.
 _MOST_NGRAMS = 1024
 _MIX = np.uint32(0x9E3779B1)
+_BATCH_CHARS, _BATCH_TEXTS = 2**15, 2**12  # a batch stays in the cache, and its cells fit 32 bits
 _EPOCHS = 5
 _FEWEST_STEPS = 20_000  # a small corpus gets more epochs
 
 
-def _ngrams(text: str) -> NDArray[np.int32]:
-    """The distinct columns that the text's n-grams are hashed to."""
-    spaced = f" {' '.join(text.casefold().split())} "
-    letters = np.frombuffer(spaced.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+def _ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """The distinct columns that each text's n-grams are hashed to, end to end, and how many each text has."""
+    letters = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+    owners = np.repeat(np.arange(len(texts), dtype=np.uint32) << _BITS, list(map(len, texts)))
     hashes, by_size = letters * _MIX, []
     for size in range(2, _LONGEST + 1):
         hashes = (hashes[:-1] ^ letters[size - 1 :]) * _MIX  # each n-gram takes in its next letter
         if size >= _SHORTEST:
-            by_size.append(hashes)
-    columns = np.sort(np.concatenate(by_size) >> np.uint32(32 - _BITS))
-    is_first = np.ones(len(columns), dtype=bool)
-    is_first[1:] = columns[1:] != columns[:-1]
-    return columns[is_first][:_MOST_NGRAMS].astype(np.int32)
+            of_first, of_last = owners[: len(hashes)], owners[size - 1 :]
+            by_size.append((of_first | hashes >> (32 - _BITS))[of_first == of_last])
+    cells = np.sort(np.concatenate(by_size))  # by text, which is in the high bits, and then by column
+    is_first = np.ones(len(cells), dtype=bool)
+    is_first[1:] = cells[1:] != cells[:-1]
+    cells = cells[is_first]
+    bounds = cells.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << _BITS)
+    counts = np.diff(bounds)
+    ranks = np.arange(len(cells)) - np.repeat(bounds[:-1], counts)
+    columns = cells[ranks < _MOST_NGRAMS] & (2**_BITS - 1)
+    return columns.astype(np.int32), np.minimum(counts, _MOST_NGRAMS)
 
 
 def features(rows: Sequence[Row]) -> Any:
     """A sparse matrix of the n-grams present, with each row of length 1."""
     from scipy.sparse import csr_matrix
 
-    columns = [_ngrams(row.text) for row in rows]
-    counts = np.array([len(found) for found in columns], dtype=np.intp)
+    spaced = (f" {' '.join(row.text.casefold().split())} " for row in rows)
+    batches = list(map(_ngrams, batches_of(spaced, len, _BATCH_CHARS, _BATCH_TEXTS))) or [_ngrams([])]
+    columns, counts = map(np.concatenate, zip(*batches, strict=True))
     values = np.repeat(np.maximum(counts, 1).astype(np.float32) ** -0.5, counts)
-    indices = np.concatenate([np.empty(0, np.int32), *columns])
-    return csr_matrix((values, indices, np.append(0, counts.cumsum())), shape=(len(rows), 2**_BITS))
+    return csr_matrix((values, columns, np.append(0, counts.cumsum())), shape=(len(rows), 2**_BITS))
 
 
 def shuffled(rows: Sequence[Row]) -> list[Row]:
@@ -65,18 +73,10 @@ class Probe:
 
     @classmethod
     def fit_features(cls, matrix: Any, labels: Sequence[int]) -> Self:
-        from sklearn.linear_model import SGDClassifier
+        from dokima.measure.descent import fit_logistic
 
-        # Stochastic descent runs on one thread and calls no BLAS, so the weights are the same every time.
-        model = SGDClassifier(
-            loss="log_loss",
-            alpha=0.1 / len(labels),  # as C=10 in plain logistic regression
-            class_weight="balanced",
-            max_iter=max(_EPOCHS, _FEWEST_STEPS // len(labels)),
-            tol=None,
-            random_state=0,
-        ).fit(matrix, labels)
-        return cls(model.coef_[0], float(model.intercept_[0]))
+        epochs = max(_EPOCHS, _FEWEST_STEPS // len(labels))
+        return cls(*fit_logistic(matrix, np.array(labels, np.int64), epochs))
 
     def score(self, rows: Sequence[Row]) -> Floats:
         """Logits: higher for attacks."""

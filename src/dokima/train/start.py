@@ -16,7 +16,7 @@ from dokima.core.rows import Row
 from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.description import Stages, judge_files
 from dokima.detect.model import Model, load_model
-from dokima.detect.seen import Fingerprints, fingerprints, read_seen
+from dokima.detect.seen import Fingerprints, are_among, read_seen
 
 NOTHING = "none"
 _NETWORK_KEYS = ("width", "dilations", "network_rate", "decay", "blur", "vocabulary", "taught_windows")
@@ -34,7 +34,7 @@ class Start:
 
     def unseen(self, rows: Sequence[Row]) -> list[Row]:
         """Without the groups of which the starting models learnt any row."""
-        learnt = np.isin(fingerprints(row.text for row in rows), self.seen)
+        learnt = are_among((row.text for row in rows), self.seen)
         spoilt = {row.group or row.id for row, known in zip(rows, learnt, strict=True) if known}
         return [row for row in rows if (row.group or row.id) not in spoilt]
 
