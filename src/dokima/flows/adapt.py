@@ -13,8 +13,11 @@ from dokima.core.hashing import digest
 from dokima.core.locks import alone_in
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Row
-from dokima.detect.description import INFO, ModelInfo, Tier
+from dokima.detect.description import INFO, TIERS, ModelInfo, Tier
+from dokima.detect.detector import Detector
 from dokima.detect.model import load_model
+from dokima.diagnose.guards import detector_guard
+from dokima.diagnose.kept_answers import with_kept_answers
 from dokima.release.external import reachable_external
 from dokima.report.cards import render_card
 from dokima.tables.inputs import Data, require_apart
@@ -95,7 +98,11 @@ def train_on_rows(
             "test rows": by_split["test"],
             "external text": replace(start, seen=model.seen()).unseen(external),
         }
-        comparisons = {name: compare_models(first, load_model(out), each) for name, each in judging.items()}
+        before = detector_guard(Detector(first), "the starting model")
+        if starts[0] in TIERS:
+            before = with_kept_answers(replace(before, tier=first.info.tier), external)
+        after = detector_guard(Detector(out), "the new model")
+        comparisons = {name: compare_models(before, after, each) for name, each in judging.items()}
         result = Adaptation(
             out, model.info, audit, {name: len(each) for name, each in by_split.items()}, comparisons
         )

@@ -1,7 +1,7 @@
 """Teaching a model a team's own rows, beside a replay of what it knew, so that it forgets nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -37,18 +37,19 @@ _JUDGE_STEPS = (50, 0.2, 1500)  # the fewest, how many for each row, and the mos
 _JUDGE_RATE = 3e-4
 
 
-def _model_written() -> list[Row]:
-    rows: list[Row] = []
-    for source, record in package_records(*_REPLAYED):
+def _model_written(count: int) -> Iterator[Row]:
+    """A fixed sample of the package's texts."""
+    records = list(package_records(*_REPLAYED))
+    for at in sorted(range(len(records)), key=lambda at: fraction("replay", records[at][1]["text"]))[:count]:
+        source, record = records[at]
         spans = (tuple(record["span"]),) if "span" in record else ()
         known = {name: record[name] for name in ("text", "label", "family", "channel", "lang")}
-        rows.append(Row(f"{source}{len(rows)}", source=source, spans=spans, **known))
-    return sorted(rows, key=lambda row: fraction("replay", row.text))
+        yield Row(f"{source}{at}", source=source, spans=spans, **known)
 
 
 def _replay(start: Start, own: Sequence[Row]) -> list[Row]:
     """Texts in the package that the starting model learnt from, so that its own test rows stay unseen."""
-    rows = _model_written()[: 2 * _REPLAY_ROWS]
+    rows = list(_model_written(2 * _REPLAY_ROWS))
     marks = fingerprints(row.text for row in rows)
     wanted = np.isin(marks, start.seen) & ~np.isin(marks, fingerprints(row.text for row in own))
     return list(compress(rows, wanted))[:_REPLAY_ROWS]

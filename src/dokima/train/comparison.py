@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from dokima.checks.regression import regression
 from dokima.core.evidence import CheckResult
 from dokima.core.rows import Row
-from dokima.detect.detector import Detector
-from dokima.detect.model import Model
-from dokima.diagnose.guards import detector_guard
+from dokima.diagnose.guards import Guard
 from dokima.measure.scored import Scored
 
 _FORMS = {"recall": "{:.1%}", "false alarms": "{:.1%}", "AUROC": "{:.3f}"}
@@ -41,9 +39,8 @@ def _figures(scored: Scored) -> list[float]:
     return [round(estimate.value, 4) for estimate in (scored.recall(), scored.false_alarms(), scored.auroc())]
 
 
-def compare_models(first: Model, second: Model, rows: Sequence[Row]) -> ModelComparison:
-    before = detector_guard(Detector(first), "the starting model").judge(rows)
-    after = detector_guard(Detector(second), "the new model").judge(rows)
+def compare_models(first: Guard, second: Guard, rows: Sequence[Row]) -> ModelComparison:
+    before, after = first.judge(rows), second.judge(rows)
     pairs = zip(_FORMS, _figures(before), _figures(after), strict=True)
     figures = {name: (old, new) for name, old, new in pairs if not math.isnan(old)}
     return ModelComparison(len(rows), figures, regression(before, after, earlier="the starting model"))

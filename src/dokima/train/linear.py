@@ -5,6 +5,7 @@ A text is judged by its worst run of tokens, so that is the run that learns.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,19 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from dokima.core.progress import track
+from dokima.core.progress import map_in_threads
 from dokima.core.rows import CHANNELS
 from dokima.core.sweep import FastTrial
 from dokima.detect.network import GRAM_BUCKETS, Linear, SmallNetwork
+from dokima.detect.runtime import allowed_threads
 from dokima.detect.tokens import Indices, run_means, tokens_of
 from dokima.train.table import Label, Window
 
 # The spread that a correction is expected to have, chosen on held-out sources.
 _HEAD_SPREAD, _GRAM_SPREAD = 0.5, 6.0
 _OWN_SPREAD = 0.5  # of what one channel learns alone, beside what all share
+_SHARING = np.vstack([np.ones(len(CHANNELS)), _OWN_SPREAD * np.eye(len(CHANNELS))])
+"""By part and channel. The first part is the shared one."""
 # The logistic loss is flat far from the bar, so a replayed run is also held to its logit by a spring.
 _REPLAY_STIFFNESS = 0.1
 _DOUBTFUL_WEIGHT = 0.2
@@ -65,27 +69,39 @@ def _worst_runs(network: SmallNetwork, window: Window, length: int) -> Iterator[
             yield Run(states[run].mean(0), buckets[run].copy(), column, attack, weight)
 
 
-def _design(runs: Sequence[Run], trial: FastTrial, seed: int) -> tuple[sparse.csr_array, NDArray[np.float64]]:
-    """Each run's features, and their spreads. Some n-grams are hidden, so that no few carry a verdict."""
+class _Design(NamedTuple):
+    """The runs' features. Each weight is the sum of a part that all channels share and a channel's own."""
+
+    states: NDArray[np.float64]
+    """With a last column of ones, for the bias."""
+    grams: sparse.csr_array
+    """A column for each bucket that occurs, and then for each bucket and channel that occur together."""
+    used: Indices
+    """What each of these columns is, as `part * GRAM_BUCKETS + bucket`."""
+    parts: NDArray[np.float64]
+    """By run and part: how much that part counts for it."""
+
+
+def _design(runs: Sequence[Run], trial: FastTrial, seed: int) -> _Design:
+    """Scaled by their spreads. Some n-grams are hidden, so that no few carry a verdict."""
     sizes = np.array([run.buckets.size for run in runs])
-    values = np.repeat([1 / len(run.buckets) for run in runs], sizes)
+    values = np.repeat([_GRAM_SPREAD * trial.linear_share / len(run.buckets) for run in runs], sizes)
     values *= (np.random.default_rng(seed).random(len(values)) >= trial.dropout) / (1 - trial.dropout)
     buckets = np.concatenate([run.buckets.ravel() for run in runs])
-    grams = sparse.csr_array((values, buckets, np.append(0, sizes.cumsum())), (len(runs), GRAM_BUCKETS))
-    states = np.array([run.states for run in runs])
-    spreads = np.repeat(
-        [_HEAD_SPREAD, _GRAM_SPREAD * trial.linear_share], [states.shape[1] + 1, GRAM_BUCKETS]
-    )
-    return sparse.hstack([sparse.csr_array(states), np.ones((len(runs), 1)), grams], "csr"), spreads
+    shared = sparse.csr_array((values, buckets, np.append(0, sizes.cumsum())), (len(runs), GRAM_BUCKETS))
+    parts = _SHARING.T[[run.column for run in runs]]
+    grams = sparse.hstack([shared * part[:, None] for part in parts.T], "csr")
+    grams.eliminate_zeros()
+    used = np.flatnonzero(np.bincount(grams.indices))
+    states = np.column_stack([[run.states for run in runs], np.ones(len(runs))])
+    return _Design(_HEAD_SPREAD * states, grams[:, used], used, parts)
 
 
 def _corrected(
     start: Linear, runs: Sequence[Run], bars: NDArray[np.float64], trial: FastTrial, seed: int
 ) -> Linear:
     """Logistic regression with a normal prior around the starting weights."""
-    design, spreads = _design(runs, trial, seed)
-    used = np.unique(design.indices)
-    design, spreads = design[:, used], spreads[used, None]
+    states, grams, used, parts = _design(runs, trial, seed)
     offsets = np.array([start.grams[r.buckets, r.column].sum(1).mean() for r in runs], float)
     offsets += [
         run.states @ start.head[:, run.column] + start.bias[run.column] - bars[run.column] for run in runs
@@ -96,26 +112,28 @@ def _corrected(
     )
     weights = np.array([run.weight for run in runs])
     stiffness = np.array([_REPLAY_STIFFNESS * (run.attack is None) for run in runs])
-    own = np.eye(len(CHANNELS))[[run.column for run in runs]]
-    sharing = np.vstack([np.ones(len(CHANNELS)), _OWN_SPREAD * np.eye(len(CHANNELS))])
-
-    def correction(flat: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(flat.reshape(len(used), -1) @ sharing * spreads)
+    head_size = len(_SHARING) * states.shape[1]
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        shifts = (design @ correction(flat) * own).sum(1)
+        heads = flat[:head_size].reshape(len(_SHARING), -1)
+        shifts = (states @ heads.T * parts).sum(1) + grams @ flat[head_size:]
         logits = offsets + shifts
         pulls = weights * (expit(logits) - targets) + stiffness * shifts
-        slopes = design.T @ (own * pulls[:, None])
+        slopes = np.append(parts.T * pulls @ states, pulls @ grams)
         misfit = weights @ (np.logaddexp(0, logits) - targets * logits) + stiffness @ shifts**2 / 2
-        return misfit + flat @ flat / 2, (slopes * spreads @ sharing.T).ravel() + flat
+        return misfit + flat @ flat / 2, slopes + flat
 
-    first = np.zeros(len(used) * len(sharing))
+    first = np.zeros(head_size + len(used))
     best = minimize(loss, first, jac=True, method="L-BFGS-B", options={"maxiter": _MOST_ITERATIONS}).x
-    stacked = np.vstack([start.head, start.bias, start.grams])
-    stacked[used] += correction(best)
-    width = len(start.head)
-    return Linear(stacked[:width], stacked[width], stacked[width + 1 :])
+    by_bucket = np.bincount(used, best[head_size:], len(_SHARING) * GRAM_BUCKETS)
+    head = _HEAD_SPREAD * _by_channel(best[:head_size])
+    changes = head[:-1], head[-1], _GRAM_SPREAD * trial.linear_share * _by_channel(by_bucket)
+    return Linear(*((old + change).astype(np.float32) for old, change in zip(start, changes, strict=True)))
+
+
+def _by_channel(parts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From the parts, end to end, to a column of weights for each channel."""
+    return parts.reshape(len(_SHARING), -1).T @ _SHARING
 
 
 def fit_linear(
@@ -133,15 +151,17 @@ def fit_linear(
     """
     levels = np.zeros(len(CHANNELS)) + np.asarray(bars, float)
     start = network.linear
-    runs = [
-        found._replace(attack=None)
-        for window in track(replay, "Windows replayed")
-        for found in _worst_runs(network, window, run)
-    ]
+
+    def runs_of(some: Sequence[Window], what: str) -> Iterator[Run]:
+        found = map_in_threads(lambda each: [*_worst_runs(network, each, run)], some, allowed_threads(), what)
+        return chain.from_iterable(found)
+
     with threadpool_limits(1):  # the same weights on any number of cores
+        runs = [found._replace(attack=None) for found in runs_of(replay, "Windows replayed")]
         for epoch in range(trial.epochs):
-            some = track(windows[epoch :: trial.epochs], f"Windows for the linear model, round {epoch + 1}")
-            runs += (found for window in some for found in _worst_runs(network, window, run))
+            runs += runs_of(
+                windows[epoch :: trial.epochs], f"Windows for the linear model, round {epoch + 1}"
+            )
             if runs:
                 network = replace(network, linear=_corrected(start, runs, levels, trial, seed))
     return network.linear
