@@ -176,13 +176,26 @@ BOMB = ["a" * 10_000] * 200
     ("column", "options"),
     [
         (BOMB, {}),
+        ([None, "a", *BOMB], {}),
+        (["a"] * 200 + BOMB, {"row_group_size": 50}),
+        ([[], BOMB], {}),
         (BOMB, {"use_dictionary": False}),
         (BOMB, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
         ([[{"say": text}] for text in BOMB], {}),
         (pa.array(BOMB, pa.large_string()), {}),
         ([0] * 500_000, {}),
     ],
-    ids=["dictionary", "plain", "prefixes", "nested", "large", "numbers"],
+    ids=[
+        "dictionary",
+        "null first",
+        "later group",
+        "one list",
+        "plain",
+        "prefixes",
+        "nested",
+        "large",
+        "numbers",
+    ],
 )
 def test_the_limit_covers_parquet(tmp_path, monkeypatch, column, options):
     pq.write_table(pa.table({"text": column}), path := tmp_path / "a.parquet", compression="zstd", **options)

@@ -27,6 +27,7 @@ _SHINGLES_PER_FURTHER_HIT = 50
 _MOST_HITS = 64
 _PRESENCE_SLOTS = 2**16
 _TOKENS_AT_ONCE = 16
+_TOKENS_PER_HIT = 3  # about as many as must be tried, to find a missing one for each hit
 
 
 class _Parts(NamedTuple):
@@ -107,9 +108,13 @@ def _find_parts(parts: _Parts, tokens: Array, fitting: int, sides: Array, counte
         counter.candidates[kept] = number
         kept += (hits_of(counter, number) >= parts.needed[number]) & (number < fitting)
     for number in counter.candidates[:kept]:
+        prefetch(parts.firsts, number)
+        prefetch(parts.sizes, number)
+        prefetch(parts.rows, number)
+    for number in counter.candidates[:kept]:
         untried = parts.firsts[number] + parts.sizes[number] // 5 + parts.needed[number]
-        prefetch(parts.tokens, untried)
-        prefetch(parts.tokens, untried + _TOKENS_AT_ONCE)
+        for ahead in range(0, _TOKENS_PER_HIT * hits_of(counter, number), _TOKENS_AT_ONCE):
+            prefetch(parts.tokens, untried + ahead)
         prefetch(sides, parts.rows[number])
     return kept
 

@@ -17,8 +17,8 @@ MAX_HITS = 255
 """Counts stop here."""
 
 _LOOKUPS = 256  # made together, so that their cache misses overlap
-_SPANS_AHEAD, _CHUNKS_AHEAD = 8, 4  # how far prefetching runs before reading
-_GATHERED = 4096
+_SPANS_AHEAD, _CHUNKS_AHEAD, _HITS_AHEAD = 12, 8, 32  # how far prefetching runs before reading
+_GATHERED = 1024
 _START, _STOP, _LIMIT = range(3)
 _LAST_FLOOR = 2**16 - 1 - MAX_HITS
 
@@ -79,7 +79,7 @@ def hit_counter(members: int) -> HitCounter:
         hits=np.zeros(members, np.uint16),
         floor=np.zeros(1, np.int64),
         spans=np.empty((2 * _LOOKUPS, 3), np.int64),
-        gathered=np.empty(_GATHERED + CHUNK, np.uint32),
+        gathered=np.zeros(_GATHERED + CHUNK + _HITS_AHEAD, np.uint32),
         candidates=np.empty(members, np.int64),
     )
 
@@ -131,6 +131,7 @@ def _count(counter: HitCounter, gathered: int, needed: int, found: int) -> int:
     """Add a hit for each gathered member. Return how many candidates there are now."""
     hits, floor = counter.hits, counter.floor[0]
     for at in range(gathered):
+        prefetch(hits, counter.gathered[np.uint64(at + _HITS_AHEAD)])
         member = counter.gathered[np.uint64(at)]
         count = max(np.int64(hits[member]), floor) + 1
         hits[member] = min(count, floor + MAX_HITS)

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dokima.group.compiled import Array, kernel, spread, step
+from dokima.group.growing import Growing
 from dokima.group.index import TOKEN_BITS
 from dokima.group.intrinsics import CHUNK, prefetch
 from dokima.group.shingles import Scratch, Texts, hash_shingles, read_codes, read_set, scratch_for
 
 _LEVELS = 256
 _LEVELS_PER_DOUBLING = 14
-_RARITY_SLOTS = 2**20  # a table that stays in the processor's cache
 _SAMPLE_BYTES, _SPARSEST_SAMPLE = 2**22, 13
+_SAMPLED_PER_SLOT, _FEWEST_SLOTS, _MOST_SLOTS = 4, 2**10, 2**20  # the table should stay in the cache
 _MOST_HITS_NEEDED = 62
 _WORD_BITS, _LEAST_BITS_PER_SHINGLE = 64, 3
 
@@ -30,8 +31,8 @@ class Sketches(NamedTuple):
 
 
 @step
-def _rarity_slot(shingle: int) -> np.uint64:
-    return np.uint64((shingle >> 40) & (_RARITY_SLOTS - 1))
+def _rarity_slot(table: Array, shingle: int) -> np.uint64:
+    return np.uint64((shingle >> 40) & (len(table) - 1))
 
 
 @kernel
@@ -39,13 +40,14 @@ def _count_shingles(texts: Texts, stride: int, scratch: Scratch, counts: Array) 
     for row in range(0, len(texts.offsets) - 1, stride):
         length = read_codes(texts, row, scratch.codes)
         for at in range(hash_shingles(scratch.codes, length, scratch.shingles)):
-            counts[_rarity_slot(scratch.shingles[at])] += 1
+            counts[_rarity_slot(counts, scratch.shingles[at])] += 1
 
 
 def _rarity_levels(texts: Texts) -> Array:
     """One order of all shingles, rarest first. Any order is correct, so a sample of the rows will do."""
-    counts = np.ones(_RARITY_SLOTS, np.float32)
     stride = min(1 + len(texts.data) // _SAMPLE_BYTES, _SPARSEST_SAMPLE)
+    slots = 2 ** (len(texts.data) // stride // _SAMPLED_PER_SLOT).bit_length()
+    counts = np.ones(min(max(slots, _FEWEST_SLOTS), _MOST_SLOTS), np.float32)
     _count_shingles(texts, stride, scratch_for(texts), counts)
     # A fraction spreads the many shingles of equal count over several levels.
     counts.reshape(-1, 16)[:] += np.arange(16, dtype=np.float32) / 16
@@ -73,7 +75,9 @@ def _write_rarest(scratch: Scratch, size: int, wanted: int, levels: Array, out: 
     for level in range(_LEVELS):
         places[level] = 0
     for at in range(size):
-        token = (np.int64(levels[_rarity_slot(shingles[at])]) << TOKEN_BITS) | token_bits(shingles[at])
+        token = (np.int64(levels[_rarity_slot(levels, shingles[at])]) << TOKEN_BITS) | token_bits(
+            shingles[at]
+        )
         tokens[at] = token
         places[_level(token)] += 1
     count = levels_taken = 0
@@ -140,12 +144,12 @@ def sketch(texts: Texts, rows: Array, whole: bool) -> Sketches:
         sizes, tokens, counts, bitmaps, widths = out
         return sizes, tokens[: counts.sum()], counts, bitmaps[: widths.sum()], widths
 
-    # Byte arrays grow in place, where concatenating would hold everything twice.
-    buffers = [bytearray() for _ in kinds]
+    usual_tokens = int(lengths.sum()) // (1 if whole else 2)
+    buffers = list(map(Growing, kinds, (len(rows), usual_tokens, len(rows), usual_tokens // 4, len(rows))))
     for block in spread(sketch_block, lengths, lambda: scratch_for(texts), "Sketching"):
         for buffer, part in zip(buffers, block, strict=True):
-            buffer += part.data
-    sizes, tokens, counts, bitmaps, widths = map(np.frombuffer, buffers, kinds)
+            buffer.append(part)
+    sizes, tokens, counts, bitmaps, widths = (buffer.array() for buffer in buffers)
     return Sketches(sizes, tokens, np.append(0, counts.cumsum()), bitmaps, np.append(0, widths.cumsum()))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from dokima.core.errors import DokimaError
-from dokima.tables.compressed import read_parquet, suffix_of, unpacked
+from dokima.tables.compressed import suffix_of, unpacked
 from dokima.tables.delimited import read_delimited
 from dokima.tables.records import json_records, parse_json, table_of_records
 from dokima.tables.synonyms import Asked, merged
@@ -38,6 +38,8 @@ def read_as(
     """The table in a plain file whose own name says nothing, and the titles that stand above its header."""
     titles: list[str] = []
     if suffix == ".parquet":
+        from dokima.tables.parquet import read_parquet
+
         table = read_parquet(path, where)
     elif suffix == ".xlsx":
         from dokima.tables.sheets import read_workbook
