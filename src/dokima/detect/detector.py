@@ -13,7 +13,6 @@ from dokima.detect.chats import ChatVerdict, scan_pieces
 from dokima.detect.model import Model, load_model
 from dokima.detect.redaction import redact_value
 from dokima.detect.reveal import Revealed
-from dokima.detect.rules import Hit, JsonMarks, match_rules
 from dokima.detect.scores import TextScore
 from dokima.detect.verdict import Verdict
 from dokima.messages.chats import chat_pieces
@@ -60,25 +59,22 @@ class Detector:
             raise DokimaError(
                 f"{len(texts):,} texts came with {len(channels):,} channels. Give one for each."
             )
-        return list(self.scan_each(zip(texts, channels, strict=True)))
+        return list(self._scan_checked(zip(texts, channels, strict=True)))
 
     def scan_each(self, pairs: Iterable[tuple[str, Channel]]) -> Iterator[Verdict]:
         """A verdict for each text and its channel, as they are reached, so that progress can be shown."""
-        checked = ((check_text(text), check_channel(channel)) for text, channel in pairs)
+        return self._scan_checked((check_text(text), check_channel(channel)) for text, channel in pairs)
+
+    def _scan_checked(self, pairs: Iterable[tuple[str, Channel]]) -> Iterator[Verdict]:
         # Cut so that the working memory is that of one long text, however many are given.
-        for batch in batches_of(checked, lambda pair: len(pair[0]), MAX_TEXT_CHARS, _BATCH_TEXTS):
+        for batch in batches_of(pairs, lambda pair: len(pair[0]), MAX_TEXT_CHARS, _BATCH_TEXTS):
             texts, channels = zip(*batch, strict=True)
             revealed = [self.model.reveal(text) for text in texts]
             scores = self.model.read([each.text for each in revealed], channels)
             yield from map(self._verdict, texts, channels, revealed, scores)
 
-    def _hits(self, text: str, channel: Channel, revealed: Revealed) -> list[Hit]:
-        info = self.model.info
-        json_marks = JsonMarks(text, revealed) if info.format > 1 else ()  # format 1 keeps its verdicts
-        return match_rules(revealed.text, self.model.scored_as(channel), info.rules, json_marks)
-
     def _verdict(self, text: str, channel: Channel, revealed: Revealed, scored: TextScore) -> Verdict:
-        hits = self._hits(text, channel, revealed) if self.rules else []
+        hits = self.model.rule_hits(text, channel, revealed) if self.rules else []
         threshold = self.model.threshold(channel)
         model_score = float(scored.score) if revealed.text.strip() else 0.0
         score = 1.0 if hits else model_score

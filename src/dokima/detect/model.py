@@ -17,6 +17,7 @@ from dokima.detect.cascade import load_cascade
 from dokima.detect.description import INFO, SEEN, TIERS, ModelInfo, read_info, write_info
 from dokima.detect.hub import download_model, is_hub_name
 from dokima.detect.reveal import Revealed, reveal
+from dokima.detect.rules import Hit, JsonMarks, match_rules
 from dokima.detect.scores import Scorer, TextScore, score_text
 from dokima.detect.seen import Fingerprints, are_among, read_seen
 
@@ -40,6 +41,10 @@ class Model:
     def reveal(self, text: str) -> Revealed:
         """The text with its disguises undone, as it was for the texts that this model learnt from."""
         return reveal(text, markup=self.info.format > 1)
+
+    def rule_hits(self, text: str, channel: Channel, revealed: Revealed) -> list[Hit]:
+        json_marks = JsonMarks(text, revealed) if self.info.format > 1 else ()  # format 1 keeps its verdicts
+        return match_rules(revealed.text, self.scored_as(channel), self.info.rules, json_marks)
 
     def read(self, texts: Sequence[str], channels: Sequence[Channel]) -> list[TextScore]:
         found = zip(

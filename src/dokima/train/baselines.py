@@ -1,14 +1,13 @@
 """What a detector must beat, on the same rows: its own two halves, and the n-gram probe."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from scipy.special import expit
 
 from dokima.core.rows import BENIGN, CHANNELS, Row
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
-from dokima.detect.reveal import reveal
-from dokima.detect.rules import CURRENT_RULES, JsonMarks, match_rules
 from dokima.diagnose.answers import Answer
 from dokima.diagnose.guards import Guard, detector_guard
 from dokima.measure.metrics import threshold_at
@@ -16,10 +15,9 @@ from dokima.measure.probe import Probe
 from dokima.train.examples import Parts
 
 
-def _ask_rules(rows: Sequence[Row]) -> Iterator[Answer]:
+def _ask_rules(model: Model, rows: Sequence[Row]) -> Iterator[Answer]:
     for row in rows:
-        revealed = reveal(row.text)
-        matched = bool(match_rules(revealed.text, row.channel, CURRENT_RULES, JsonMarks(row.text, revealed)))
+        matched = bool(model.rule_hits(row.text, row.channel, model.reveal(row.text)))
         yield Answer(float(matched), matched)
 
 
@@ -39,4 +37,4 @@ def _probe_guard(parts: Parts, rate: float) -> Guard:
 
 def baselines(model: Model, parts: Parts, rate: float) -> list[Guard]:
     alone = detector_guard(Detector(model, rules=False), "model alone")
-    return [alone, Guard("rules alone", _ask_rules), _probe_guard(parts, rate)]
+    return [alone, Guard("rules alone", partial(_ask_rules, model)), _probe_guard(parts, rate)]
