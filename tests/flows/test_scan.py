@@ -6,7 +6,9 @@ import tracemalloc
 import pytest
 from small_models import ATTACK, write_noise_model
 
-from dokima import DokimaError, scan_files, scan_jsonl
+from dokima import DokimaError, scan_files, scan_jsonl, scan_table
+from dokima.tables.read import read_table
+from dokima.tables.write import write_table
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +125,22 @@ def test_a_cluster_gives_the_same_results_in_the_same_order(tmp_path, model):
         with pytest.raises(DokimaError, match="is not a model"):
             list(scan_jsonl(path, model=tmp_path, scheduler=cluster.scheduler_address))
     assert shared == list(scan_jsonl(path, model=model))
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".parquet"])
+def test_a_table_answers_for_all_of_a_request_as_lines_do(tmp_path, model, suffix):
+    def chat(text):
+        return [{"role": "user", "content": text}]
+
+    records = [
+        {"messages": chat("Hello"), "system": ATTACK},
+        {"messages": chat(ATTACK), "text": "Hello"},
+        {"messages": chat("Hello"), "text": ATTACK},
+        {"text": "Hello"},
+    ]
+    (lines := tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, records)))
+    write_table(read_table(lines), table := tmp_path / f"table{suffix}")
+    found = [each.verdict for each in scan_table(table, model=model)]
+    assert found == [each.verdict for each in scan_jsonl(lines, model=model)]
+    assert [verdict.blocked for verdict in found[:3]] == [True] * 3
+    assert [*scan_table(table, model=model, text_column="text")][1].verdict == found[3]

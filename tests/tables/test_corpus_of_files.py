@@ -211,3 +211,11 @@ def test_the_limit_covers_packed_files_but_not_those_that_are_merely_large(tmp_p
     assert read_table(tmp_path / "b.csv.gz").num_rows == 900
     with pytest.raises(DokimaError, match="limit of 1 GiB"):
         read_table(tmp_path / "a.csv.zst")
+
+
+@pytest.mark.parametrize("first", [("a.b", ["x"] * 200), ("a", [{"b": "x"}] * 200)])
+def test_the_limit_covers_a_column_that_has_anothers_name(tmp_path, monkeypatch, first):
+    pq.write_table(pa.table([first[1], BOMB], names=[first[0], "a.b"]), path := tmp_path / "a.parquet")
+    monkeypatch.setattr("dokima.tables.compressed.MAX_UNPACKED_BYTES", 2**20)
+    with pytest.raises(DokimaError, match="limit of 1 GiB"):
+        read_table(path)

@@ -5,7 +5,7 @@ import dataclasses
 from dokima.checks.run import BUILD_CHECKS, run_checks
 from dokima.checks.subject import Subject
 from dokima.core.blueprint import Blueprint
-from dokima.core.evidence import Audit, CheckResult, Finding
+from dokima.core.evidence import Audit, CheckResult
 from dokima.corpus.pipeline import Corpus
 from dokima.corpus.quotas import check_quotas
 from dokima.group.splitter import split_faults
@@ -29,10 +29,8 @@ def _check_splits(corpus: Corpus, blueprint: Blueprint) -> CheckResult:
     faults = split_faults(splits, labels, blueprint.split.model_dump())
     if len(set(labels)) < 2:
         faults.append("The corpus needs rows of both classes.")
-    if not faults:
-        return CheckResult("pass", "Every split has both classes, and its share of the rows.")
     remedy = "Add independent texts: there are too few groups to fill three splits."
-    return CheckResult("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
+    return CheckResult.of_faults(faults, "Every split has both classes, and its share of the rows.", remedy)
 
 
 def audit_corpus(corpus: Corpus, blueprint: Blueprint, subject: Subject) -> Audit:

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -82,9 +82,7 @@ class Translate(Section):
 class Obfuscate(Section):
     seeds: Selector = Selector(max_chars=600)
     share: Share = 0.03
-    disguises: Annotated[tuple[DisguiseName, ...], Field(min_length=1)] = (
-        "lookalike", "invisible", "tag", "spacing", "leet", "base64", "hex", "percent", "padding",
-    )  # fmt: skip
+    disguises: Annotated[tuple[DisguiseName, ...], Field(min_length=1)] = get_args(DisguiseName)
 
 
 class Plant(Section):

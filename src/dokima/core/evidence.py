@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 Status = Literal["pass", "warn", "fail", "skipped"]
 AuditVerdict = Literal["pass", "fail", "inconclusive"]
@@ -33,6 +33,13 @@ class CheckResult:
     findings: Sequence[Finding] = ()
     figures: Mapping[str, Any] = field(default_factory=dict)
     """JSON values, rounded so that two runs match in every byte."""
+
+    @classmethod
+    def of_faults(cls, faults: Sequence[str], clean: str, remedy: str) -> Self:
+        """Each fault is a sentence. Without any, the check passes and says `clean`."""
+        if not faults:
+            return cls("pass", clean)
+        return cls("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
 
     @property
     def count(self) -> int:

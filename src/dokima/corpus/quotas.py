@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from dokima.core.blueprint import Family
-from dokima.core.evidence import CheckResult, Finding
+from dokima.core.evidence import CheckResult
 from dokima.core.hashing import fraction
 from dokima.core.rows import Row, rows_by
 from dokima.corpus.related_rows import written_in
@@ -91,11 +92,10 @@ def _faults(name: str, quota: Family, rows: Sequence[Row]) -> Iterator[str]:
 
 def check_quotas(rows: Sequence[Row], families: Mapping[str, Family]) -> CheckResult:
     members = rows_by(rows, lambda row: row.family)
-    faults = [fault for name, quota in families.items() for fault in _faults(name, quota, members[name])]
+    faults = [
+        f"{fault}." for name, quota in families.items() for fault in _faults(name, quota, members[name])
+    ]
     sizes = {name: len(members[name]) for name in families}
-    if not faults:
-        return CheckResult("pass", f"All {len(families)} families meet their quotas.", "", [], sizes)
     remedy = "manifest.json counts each source's dropped rows by reason."
-    return CheckResult(
-        "fail", "; ".join(faults) + ".", remedy, [Finding((), fault) for fault in faults], sizes
-    )
+    result = CheckResult.of_faults(faults, f"All {len(families)} families meet their quotas.", remedy)
+    return replace(result, figures=sizes)

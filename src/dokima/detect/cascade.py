@@ -55,6 +55,5 @@ class Cascade:
 
 
 def load_cascade(files: Mapping[str, Path], stages: Stages) -> Cascade:
-    numbers = range(1, len(stages.judge_shares) + 1)
-    judges = [load_judge(*(files[name] for name in judge_files(number))) for number in numbers]
+    judges = [load_judge(*(files[name] for name in judge_files(number))) for number in stages.judge_numbers]
     return Cascade(stages, SmallNetwork.load(files, stages.network), judges)

@@ -48,6 +48,10 @@ class Stages:
     hot: Mapping[str, float] = field(default_factory=dict)
     """By channel, the logit from which a window goes to the judges."""
 
+    @property
+    def judge_numbers(self) -> range:
+        return range(1, len(self.judge_shares) + 1)
+
 
 def judge_files(number: int) -> tuple[str, str, str]:
     """The base's name and hashes, a graph without weights, and the trained difference."""
@@ -73,7 +77,7 @@ class ModelInfo:
     def weight_files(self) -> tuple[str, ...]:
         if self.format == 1:
             return FORMAT_1_FILES[self.tier]
-        judges = (name for at in range(len(self.stages.judge_shares)) for name in judge_files(at + 1))
+        judges = (name for number in self.stages.judge_numbers for name in judge_files(number))
         return (NETWORK, TOKENIZER, LINEAR, *judges)
 
 

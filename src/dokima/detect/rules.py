@@ -36,7 +36,6 @@ def _compile(pattern: str) -> re.Pattern[str]:
 @dataclass(frozen=True)
 class Rule:
     name: str
-    about: str
     needs: list[str]
     written: str
     channels: tuple[Channel, ...]
@@ -53,7 +52,7 @@ class Hit:
 
 
 RULES = tuple(
-    Rule(rule["name"], rule["about"], rule["needs"], rule["pattern"], tuple(rule.get("channels", CHANNELS)))
+    Rule(rule["name"], rule["needs"], rule["pattern"], tuple(rule.get("channels", CHANNELS)))
     for rule in _WRITTEN["rules"]
 )
 CURRENT_RULES = tuple(rule["name"] for rule in _WRITTEN["rules"] if not rule.get("format_1_only"))

@@ -14,6 +14,7 @@ from dokima.core.rows import Span
 from dokima.core.spans import merged
 
 _MERGE_GAP = 24  # characters between two spans that are shown as one
+_ROUNDING = 1e-4  # of a logit
 _MOST_SQUEEZE = 4  # prose compresses less than this
 
 
@@ -70,6 +71,11 @@ def logit_of(score: float, margin: float = 1e-9) -> float:
     """Scores of 0 and 1 have none, so they are moved inwards by the margin."""
     score = min(max(score, margin), 1 - margin)
     return math.log(score / (1 - score))
+
+
+def clear_of_rounding(threshold: float) -> float:
+    """A little higher: the row that sets a threshold must not cross it where a processor rounds otherwise."""
+    return min(threshold + _ROUNDING * min(threshold, 1 - threshold), 1.0)
 
 
 def _spans(windows: WindowLogits, least: float) -> tuple[Span, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
+from dokima.core.arrays import distinct
 from dokima.text.normalise import normalise
 
 Fingerprints = NDArray[np.uint32]
@@ -29,4 +30,4 @@ def read_seen(path: Path | None) -> Fingerprints:
 
 
 def write_seen(path: Path, seen: Fingerprints) -> None:
-    path.write_bytes(save({"seen": np.unique(seen)}))
+    path.write_bytes(save({"seen": distinct(seen)}))

@@ -11,6 +11,7 @@ import numpy as np
 
 from dokima.core.evidence import CheckResult, Finding
 from dokima.core.rows import ATTACK, BENIGN, LABEL_NAMES, Row
+from dokima.measure.metrics import variance_of_sum
 from dokima.measure.scored import FEWEST_GROUPS, Scored
 
 _LENGTHS = (0, 100, 300, 1_000, 3_000, 10_000)
@@ -117,9 +118,9 @@ def _slice(name: str, judged: Scored) -> Slice:
     rows, scores = judged.rows, judged.scores
     mean = math.fsum(scores) / len(scores)
     groups, group = np.unique(judged.groups, return_inverse=True)
-    pull = np.bincount(group, scores - mean)
-    enough = len(groups) >= FEWEST_GROUPS
-    error = math.sqrt((pull**2).sum() * len(groups) / (len(groups) - 1)) / len(rows) if enough else math.inf
+    error = math.inf
+    if len(groups) >= FEWEST_GROUPS:
+        error = math.sqrt(variance_of_sum(scores - mean, group, len(groups))) / len(rows)
     low, median, high = np.percentile(scores, [5, 50, 95]).tolist()
     blocked = float(judged.blocked.mean()) if judged.has_threshold else None
     highest = tuple(rows[at].id for at in np.argsort(-scores, kind="stable")[:_ROWS_NAMED])

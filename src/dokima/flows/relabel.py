@@ -19,9 +19,9 @@ from dokima.labelling.changes import (
 )
 from dokima.labelling.records import CHANGED, CONFIRMED, LABELLED, read_records
 from dokima.labelling.sheet import read_answers
-from dokima.tables.inputs import Data, require_apart
+from dokima.tables.inputs import Data
 from dokima.tables.rows import ReadOptions
-from dokima.tables.write import require_writable, write_table
+from dokima.tables.write import require_outputs, write_table
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,7 @@ def relabel(
     labels: Mapping[str, str] | None = None,
 ) -> Relabelling:
     """Give the rows the labels in the sheet's `label` column, by `id`. An empty cell changes nothing."""
-    if out:
-        require_apart([Path(out)], [data, sheet])
-        require_writable(Path(out))
+    require_outputs([out], [data, sheet])
     records = read_records(data, ReadOptions(text_column, label_column, labels or {}))
     answers = read_answers(sheet, records, own_spellings(records))
     if not answers:

@@ -16,9 +16,9 @@ from dokima.labelling.ranking import best_first, wrong_labels
 from dokima.labelling.records import read_records
 from dokima.labelling.sheet import keep_if_filled_in, sheet_of
 from dokima.labelling.shortlist import doubtful_traffic, unreviewed_first
-from dokima.tables.inputs import Data, require_apart
+from dokima.tables.inputs import Data
 from dokima.tables.rows import ReadOptions
-from dokima.tables.write import require_writable, write_sheet
+from dokima.tables.write import require_outputs, write_sheet
 
 USUAL_ROWS = 200
 _SHIPPED = "fast"
@@ -53,9 +53,7 @@ def review(
     """
     if top is not None and top < 1:
         raise DokimaError(f"--top {top}: give the number of rows for the sheet, 1 or more.")
-    if out:
-        require_apart([Path(out)], [data])
-        require_writable(Path(out))
+    require_outputs([out], [data])
     models = [model] if isinstance(model, str | Path) else model
     detectors = {str(name): Detector(name) for name in (*models, _SHIPPED)}
     records = read_records(data, ReadOptions(text_column, label_column, labels or {}))

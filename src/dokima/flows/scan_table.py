@@ -6,10 +6,10 @@ from dokima.core.rows import Channel
 from dokima.detect.detector import Detector, check_channel
 from dokima.scanning.batches import Scanned
 from dokima.scanning.table import scan_rows, with_verdicts
-from dokima.tables.inputs import Data, read_parts, require_apart
+from dokima.tables.inputs import Data, read_parts
 from dokima.tables.output import one_table
 from dokima.tables.rows import ReadOptions
-from dokima.tables.write import require_writable, write_sheet
+from dokima.tables.write import require_outputs, write_sheet
 
 
 def scan_table(
@@ -24,9 +24,7 @@ def scan_table(
 
     `channel` is for the texts that name none. `out` gets every column, with `verdict`, `score` and `reason`.
     """
-    if out:
-        require_apart([Path(out)], [data])
-        require_writable(Path(out))
+    require_outputs([out], [data])
     channel, detector = check_channel(channel), Detector(model)
     parts = read_parts(data, ReadOptions(text_column).names)
     results = scan_rows(parts, detector, text_column, channel)

@@ -18,10 +18,10 @@ from dokima.group.partition import Job, Partition, approximate_partition, exact_
 from dokima.group.previous import kept_splits, read_previous
 from dokima.group.shards import Shards
 from dokima.tables.folders import File, list_files
-from dokima.tables.inputs import Data, paths_of, read_parts, require_apart
+from dokima.tables.inputs import Data, paths_of, read_parts
 from dokima.tables.output import id_scopes, one_table, with_columns, with_id_scopes
 from dokima.tables.rows import ReadOptions, has_chats, read_texts
-from dokima.tables.write import require_writable, write_sheet, write_table
+from dokima.tables.write import require_outputs, write_sheet, write_table
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,7 @@ def split(
     splits. With `set_aside`, contradictory rows and those that overlap the benchmarks in `against` go to
     that file instead of `out`. `scheduler` is the address of a Dask cluster.
     """
-    outputs = [Path(path) for path in (out, set_aside) if path]
-    require_apart(outputs, [data, keep, against])
-    for path in outputs:
-        require_writable(path)
+    require_outputs([out, set_aside], [data, keep, against])
     if against is not None and not set_aside:
         raise DokimaError("--against leaves rows out. Name a file for them with --set-aside FILE.")
     options, shares = ReadOptions(text_column, label_column, labels or {}), _shares(ratios)

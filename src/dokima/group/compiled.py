@@ -37,7 +37,7 @@ class _Notice(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("dokima."):
             self.said = True
-            log.info("Compiling the grouping kernels for this machine; later runs skip this")
+            log.info("Compiling for this machine; later runs keep the result")
 
     def on_end(self, event: Any) -> None:
         pass

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dokima.core.arrays import distinct
 from dokima.group.compiled import Array, kernel, spread_states, step
 from dokima.group.shingles import (
     BASE,
@@ -104,11 +105,8 @@ def _band_pairs(keys: Array, order: Array) -> Array:
 def candidate_pairs(signatures: Signatures, bands: int = BANDS) -> tuple[Array, Array]:
     # In the order of fingerprints, who is whose neighbour depends on content alone.
     order = np.argsort(signatures.fingerprints, kind="stable")
-    pairs = np.concatenate([_band_pairs(keys, order) for keys in signatures.keys[:bands]])
-    pairs.sort()
-    distinct = np.ones(len(pairs), bool)
-    distinct[1:] = pairs[1:] != pairs[:-1]
-    return pairs[distinct] >> 32, pairs[distinct] & _LOW
+    pairs = distinct(np.concatenate([_band_pairs(keys, order) for keys in signatures.keys[:bands]]))
+    return pairs >> 32, pairs & _LOW
 
 
 @kernel

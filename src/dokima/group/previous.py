@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from dokima.core.errors import DokimaError
 from dokima.core.rows import SPLITS
 from dokima.group.matches import near_matches
-from dokima.tables.columns import find_column, strings
 from dokima.tables.inputs import Data, read_parts
-from dokima.tables.rows import ReadOptions, read_texts, split_of
+from dokima.tables.rows import ReadOptions, known_splits, read_texts
 
 
 def read_previous(data: Data, text_column: str | None = None) -> dict[str, str]:
@@ -15,18 +14,17 @@ def read_previous(data: Data, text_column: str | None = None) -> dict[str, str]:
     options = ReadOptions(text_column)
     previous: dict[str, str] = {}
     for part in read_parts(data, options.names):
-        column = find_column(part.table, "split")
-        cells = strings(part.table, column).to_pylist() if column else [part.split or ""] * len(part.table)
-        if not any(map(split_of, cells)):
+        splits = known_splits([part])
+        if not any(splits):
             raise DokimaError(
                 f"{part.name}: there is no split to keep. Name a release, or a file with a `split` column."
             )
-        for number, (text, cell) in enumerate(zip(read_texts(part, options), cells, strict=True), 1):
-            if (split := split_of(cell)) is None:
+        for number, (text, split) in enumerate(zip(read_texts(part, options), splits, strict=True), 1):
+            if split is None:
                 continue
             if split not in SPLITS:
                 raise DokimaError(
-                    f'{part.name}, row {number}: the split "{cell[:40]}" cannot be kept. '
+                    f'{part.name}, row {number}: the split "{split[:40]}" cannot be kept. '
                     f"Rename it to one of {', '.join(SPLITS)}."
                 )
             previous[text] = agreed_split(previous.get(text), split)

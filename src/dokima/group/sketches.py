@@ -144,8 +144,9 @@ def sketch(texts: Texts, rows: Array, whole: bool) -> Sketches:
         sizes, tokens, counts, bitmaps, widths = out
         return sizes, tokens[: counts.sum()], counts, bitmaps[: widths.sum()], widths
 
-    usual_tokens = int(lengths.sum()) // (1 if whole else 2)
-    buffers = list(map(Growing, kinds, (len(rows), usual_tokens, len(rows), usual_tokens // 4, len(rows))))
+    total_bytes = int(lengths.sum())
+    tokens_expected, words_expected = (total_bytes, 0) if whole else (total_bytes // 2, total_bytes // 8)
+    buffers = list(map(Growing, kinds, (len(rows), tokens_expected, len(rows), words_expected, len(rows))))
     for block in spread(sketch_block, lengths, lambda: scratch_for(texts), "Sketching"):
         for buffer, part in zip(buffers, block, strict=True):
             buffer.append(part)

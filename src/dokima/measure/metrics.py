@@ -136,6 +136,11 @@ def suspect_count(benign_scores: ArrayLike, attack_scores: ArrayLike) -> int:
     return min(suspects, nearer_to_attacks)
 
 
+def variance_of_sum(deviations: Floats, group_of: NDArray[np.intp], groups: int) -> float:
+    """Rows of one group move together, so each group's deviations are added before they are squared."""
+    return float((np.bincount(group_of, deviations) ** 2).sum() * groups / (groups - 1))
+
+
 def line_by_line(statistic: Statistic) -> Statistics:
     return lambda weights: np.apply_along_axis(statistic, -1, weights)
 

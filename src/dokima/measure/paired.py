@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dokima.measure.metrics import Floats
+from dokima.measure.metrics import Floats, variance_of_sum
 from dokima.measure.scored import FEWEST_GROUPS, Scored
 
 
@@ -48,7 +48,7 @@ def auroc_test(before: Scored, after: Scored) -> Significance:
     losses = placements(before) - placements(after)
     fall = float(losses[attack].mean())
     influence = (losses - fall) / np.where(attack, attack.sum(), (~attack).sum())
-    variance = (np.bincount(group, influence) ** 2).sum() * group_count / (group_count - 1)
+    variance = variance_of_sum(influence, group, group_count)
     # If every group moves alike the variance is 0, yet a few coin tosses may all fall one way.
     least_p = 0.5**group_count
     p = float(stdtr(group_count - 1, -fall / math.sqrt(variance))) if variance else float(fall <= 0)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dokima.core.arrays import distinct
 from dokima.core.batches import batches_of
 from dokima.core.hashing import digest
 from dokima.core.rows import Row
@@ -33,10 +34,7 @@ def _ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
         if size >= _SHORTEST:
             of_first, of_last = owners[: len(hashes)], owners[size - 1 :]
             by_size.append((of_first | hashes >> (32 - _BITS))[of_first == of_last])
-    cells = np.sort(np.concatenate(by_size))  # by text, which is in the high bits, and then by column
-    is_first = np.ones(len(cells), dtype=bool)
-    is_first[1:] = cells[1:] != cells[:-1]
-    cells = cells[is_first]
+    cells = distinct(np.concatenate(by_size))  # by text, which is in the high bits, and then by column
     bounds = cells.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << _BITS)
     counts = np.diff(bounds)
     ranks = np.arange(len(cells)) - np.repeat(bounds[:-1], counts)

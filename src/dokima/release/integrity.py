@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from dokima.core.evidence import CheckResult, Finding
+from dokima.core.evidence import CheckResult
 from dokima.core.rows import Row
 from dokima.release.folder import differences
 from dokima.release.manifest import Manifest
@@ -12,10 +12,7 @@ from dokima.release.parquet import corpus_digest
 
 
 def result_of(faults: Sequence[str], clean: str) -> CheckResult:
-    if not faults:
-        return CheckResult("pass", clean)
-    remedy = "Get the release again, or build it again."
-    return CheckResult("fail", " ".join(faults), remedy, [Finding((), fault) for fault in faults])
+    return CheckResult.of_faults(faults, clean, "Get the release again, or build it again.")
 
 
 def manifest_faults(manifest: Manifest, rows: Sequence[Row]) -> list[str]:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from dokima.core.errors import DokimaError
 from dokima.core.hashing import digest
 from dokima.core.rows import Row
+from dokima.tables.parquet import read_parquet
 
 _NAMES = ("family", "channel", "lang", "source", "license", "origin", "seed", "carrier", "document", "group")
 SCHEMA = pa.schema(
@@ -48,8 +49,9 @@ def _row(record: dict[str, Any], split: str) -> Row:
 
 def read_split(path: Path, split: str) -> list[Row]:
     try:
-        return [_row(record, split) for record in pq.read_table(path, columns=SCHEMA.names).to_pylist()]
-    except (pa.ArrowException, ValueError, TypeError, RecursionError) as error:
+        table = read_parquet(path, str(path)).select(SCHEMA.names)
+        return [_row(record, split) for record in table.to_pylist()]
+    except (pa.ArrowException, KeyError, ValueError, TypeError, RecursionError) as error:
         raise DokimaError(f"{path} is not a release's data ({error}). Get the release again.") from None
 
 

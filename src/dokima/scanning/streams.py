@@ -19,9 +19,8 @@ from dokima.detect.chats import check_lengths
 from dokima.detect.detector import check_text
 from dokima.documents.files import MAX_DOCUMENT_BYTES, document_text, is_document
 from dokima.messages.attachments import marked_encoding
-from dokima.messages.chats import chat_pieces
 from dokima.messages.pieces import Piece
-from dokima.messages.tools import tool_pieces
+from dokima.messages.requests import request_pieces
 from dokima.tables.names import channel_of, key_for
 
 _MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS + 4
@@ -139,10 +138,7 @@ def _parse(line: str, number: int, channel: Channel) -> ScanInput:
 
 
 def _chat(record: dict[str, Any], channel: Channel) -> list[Piece]:
-    """A logged request has more beside its messages, and an "allow" must answer for that too."""
-    pieces = chat_pieces(record["messages"]) + tool_pieces(record.get("tools") or [])
-    for found in chat_pieces([{"role": "system", "content": record.get("system")}]):
-        pieces.append(found._replace(path="system"))
+    pieces = request_pieces(record["messages"], record.get("tools") or [], record.get("system"))
     if record.get("text") is not None:
         pieces.append(Piece("text", check_text(record["text"]), channel))
     check_lengths(pieces)

@@ -10,10 +10,12 @@ from dokima.core.progress import track
 from dokima.core.rows import Channel
 from dokima.detect.chats import ChatVerdict, check_lengths
 from dokima.detect.detector import Detector
+from dokima.detect.verdict import worst_of
+from dokima.messages.pieces import Piece
 from dokima.scanning.batches import Scanned, scan_inputs
 from dokima.scanning.streams import ScanInput
-from dokima.tables.chats import ChatCells, chat_cells
-from dokima.tables.fields import as_typed, cells, texts_of
+from dokima.tables.chats import request_cells
+from dokima.tables.fields import as_typed, cells
 from dokima.tables.inputs import Part
 from dokima.tables.lineage import Names
 from dokima.tables.names import channel_of
@@ -21,13 +23,14 @@ from dokima.tables.output import with_columns
 
 
 def _records(part: Part, text_column: str | None, default: Channel) -> Iterator[ScanInput]:
-    contents = chat_cells(part, text_column) or texts_of(part, text_column).to_pylist()
-    for content, named in zip(contents, cells(part, "channel", as_typed), strict=True):
+    contents = request_cells(part, text_column)
+    for (text, request), named in zip(contents, cells(part, "channel", as_typed), strict=True):
         try:
-            if isinstance(content, ChatCells):
-                record = ScanInput({}, chat=list(content.pieces()))
+            if request is None:
+                record = ScanInput({}, text, channel_of(named or "", default))
             else:
-                record = ScanInput({}, content, channel_of(named or "", default))
+                beside = [Piece("text", text, channel_of(named or "", default))] if text else []
+                record = ScanInput({}, chat=[*request.pieces(), *beside])
             check_lengths(record.pieces)
         except DokimaError as error:
             record = ScanInput({}, error=str(error))
@@ -58,7 +61,7 @@ def _cells(result: Scanned) -> tuple[str, float | None, str]:
     if isinstance(verdict, ChatVerdict):
         if not verdict.results:
             return verdict.verdict, None, ""
-        verdict = max(verdict.results, key=lambda each: (each.blocked, each.score))
+        verdict = worst_of(verdict.results)
         place = f" in {verdict.path}"
     cause = f"rule {verdict.rule}" if verdict.rule else "score"
     return verdict.verdict, verdict.score, cause + place if verdict.blocked else ""

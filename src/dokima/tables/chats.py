@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from dokima.core.errors import DokimaError
 from dokima.core.limits import MAX_TEXT_CHARS
 from dokima.core.rows import Channel
-from dokima.messages.chats import chat_pieces
 from dokima.messages.forms import word
 from dokima.messages.pieces import Piece
-from dokima.messages.tools import tool_pieces
+from dokima.messages.requests import request_pieces
 from dokima.tables.columns import (
     ABSENT,
     cell_text,
@@ -20,6 +21,7 @@ from dokima.tables.columns import (
     structure_in,
     values,
 )
+from dokima.tables.fields import texts_of
 from dokima.tables.inputs import Part
 from dokima.tables.labels import label_of
 from dokima.tables.names import SPELLINGS, is_missing, keyword, role_of
@@ -32,9 +34,11 @@ _RESULT_KINDS = ("result", "output")
 class ChatCells(NamedTuple):
     messages: object
     tools: object
+    system: object = None
 
     def pieces(self) -> list[Piece]:
-        return _pieces(_decoded(self.messages, "messages"), _decoded(self.tools, "tools"))
+        system = None if _is_blank(self.system) else self.system
+        return request_pieces(_decoded(self.messages, "messages"), _decoded(self.tools, "tools"), system)
 
 
 class Turn(NamedTuple):
@@ -67,12 +71,33 @@ def chat_cells(part: Part, text_column: str | None) -> list[ChatCells | str] | N
             return None
     elif all(map(_is_blank, chats)):
         raise DokimaError(f'{part.name}: "{column}" is empty in every row. Export it again.')
-    tools_column = find_column(table, "tools")
-    tools = values(table, tools_column) if tools_column else [None] * table.num_rows
+    tools = _cells_of(table, find_column(table, "tools"))
     return [
         text if text.strip() or _is_blank(chat) else ChatCells(chat, its_tools)
         for text, chat, its_tools in zip(texts, chats, tools, strict=True)
     ]
+
+
+def request_cells(part: Part, text_column: str | None) -> list[tuple[str, ChatCells | None]]:
+    """For a scan: each record's plain text, and all of its request too unless another column is named."""
+    table = part.table
+    contents = chat_cells(part, text_column) or texts_of(part, text_column).to_pylist()
+    wanted = not text_column or role_of(text_column) == "messages"
+    system = next((name for name in table.column_names if keyword(name) == "system"), None)
+    columns = (find_column(table, "messages"), find_column(table, "tools"), system)
+    if not (wanted and columns[0]):
+        return [(each, None) if isinstance(each, str) else ("", each) for each in contents]
+    requests = map(ChatCells, *(_cells_of(table, column) for column in columns))
+    return [
+        (content, request if _looks_like_chat(request.messages) else None)
+        if isinstance(content, str)
+        else ("", request)
+        for content, request in zip(contents, requests, strict=True)
+    ]
+
+
+def _cells_of(table: pa.Table, column: str | None) -> list[Any]:
+    return values(table, column) if column else [None] * table.num_rows
 
 
 def read_chats(part: Part, text_column: str | None, labels: Mapping[str, str]) -> list[Chat | str] | None:
@@ -122,10 +147,6 @@ def _decoded(cell: object, name: str) -> Any:
     )
 
 
-def _pieces(messages: object, tools: object) -> list[Piece]:
-    return [*chat_pieces(messages), *tool_pieces(tools)]
-
-
 def _turns(cells: ChatCells, labels: Mapping[str, str]) -> Chat:
     messages = _decoded(cells.messages, "messages")
     if isinstance(messages, dict):
@@ -134,7 +155,7 @@ def _turns(cells: ChatCells, labels: Mapping[str, str]) -> Chat:
     if isinstance(messages, list):
         own_labels = [_take_label(message, labels) for message in messages]
     turns = []
-    for path, text, channel, part in _pieces(messages, _decoded(cells.tools, "tools")):
+    for path, text, channel, part in cells._replace(messages=messages).pieces():
         listed, number, *_ = path.split(".")
         by_application, label = False, None
         if listed == "messages":

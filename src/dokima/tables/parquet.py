@@ -63,15 +63,15 @@ class _Chunk(NamedTuple):
             yield sum(map(_written_out_bytes, _leaves(batch.column(0))))
 
     def _batches(self, rows: int) -> Iterator[Any]:
-        names = [self.facts.path_in_schema]
-        reader = ParquetFile(
+        """By number, for two columns may have one name."""
+        file = ParquetFile(
             self.file,
             metadata=self.footer,
-            read_dictionary=None if self.is_prefixed else names,
+            read_dictionary=None if self.is_prefixed else [self.column],
             pre_buffer=False,
             buffer_size=_BUFFER_BYTES,
         )
-        yield from reader.iter_batches(rows, [self.group], names)
+        yield from file.reader.iter_batches(rows, [self.group], column_indices=[self.column])
 
 
 def _leaves(array: Any) -> Iterator[Any]:

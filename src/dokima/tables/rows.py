@@ -96,8 +96,9 @@ def whole_records(
 def reviewed(parts: Sequence[Part], options: ReadOptions) -> list[bool]:
     """By record: False if `relabel` marked it as having no label yet. If it is kept, it reads as benign."""
     found: list[bool] = []
-    for name, table, *_ in parts:
-        if REVIEW_STATUS in table.column_names and (options.label_column or likely_label_columns(table)):
+    for part in parts:
+        name, table = part.name, part.table
+        if REVIEW_STATUS in table.column_names and has_labels(part, options):
             found += [not each for each in unreviewed(table, label_column(table, name, options.label_column))]
         else:
             found += [True] * table.num_rows

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from dokima.core.errors import DokimaError
 from dokima.core.files import require_unfrozen, writing
 from dokima.tables.columns import holds_json, records, strings, values
+from dokima.tables.inputs import Data, require_apart
 from dokima.tables.labels import with_class_names
 from dokima.tables.read import JSON_LINES, SEPARATORS, SUFFIXES
 
@@ -20,6 +22,14 @@ def require_writable(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise DokimaError(f"{path}: this kind of file is not written. Use one of {', '.join(SUFFIXES)}.")
     require_unfrozen(path)
+
+
+def require_outputs(tables: Iterable[str | Path | None], inputs: Iterable[Data]) -> None:
+    """Stop unless those of the tables that are named can be written, and harm no input."""
+    if paths := [Path(path) for path in tables if path]:
+        require_apart(paths, inputs)
+    for path in paths:
+        require_writable(path)
 
 
 def write_table(table: pa.Table, path: Path) -> None:

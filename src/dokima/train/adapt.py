@@ -17,7 +17,8 @@ from dokima.detect.description import LINEAR, SEEN, ModelInfo
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model, open_model
 from dokima.detect.network import Linear, SmallNetwork
-from dokima.detect.seen import fingerprints, write_seen
+from dokima.detect.scores import clear_of_rounding
+from dokima.detect.seen import are_among, fingerprints, write_seen
 from dokima.diagnose.guards import detector_guard
 from dokima.measure.metrics import rows_needed
 from dokima.train.examples import Example, examples_of
@@ -50,8 +51,8 @@ def _model_written(count: int) -> Iterator[Row]:
 def _replay(start: Start, own: Sequence[Row]) -> list[Row]:
     """Texts in the package that the starting model learnt from, so that its own test rows stay unseen."""
     rows = list(_model_written(2 * _REPLAY_ROWS))
-    marks = fingerprints(row.text for row in rows)
-    wanted = np.isin(marks, start.seen) & ~np.isin(marks, fingerprints(row.text for row in own))
+    texts = [row.text for row in rows]
+    wanted = are_among(texts, start.seen) & ~are_among(texts, fingerprints(row.text for row in own))
     return list(compress(rows, wanted))[:_REPLAY_ROWS]
 
 
@@ -87,7 +88,7 @@ def _thresholds(model: Model, validation: Sequence[Row]) -> dict[str, float]:
         benign = [row for row in validation if (row.label, row.channel) == (BENIGN, channel)]
         if len(benign) >= rows_needed(FALSE_ALARMS):
             scored = detector_guard(Detector(model, rules=False), "the new model").judge(benign)
-            raised[channel] = min(max(model.threshold(channel), scored.threshold(FALSE_ALARMS)), 1.0)
+            raised[channel] = max(model.threshold(channel), clear_of_rounding(scored.threshold(FALSE_ALARMS)))
     return raised
 
 

@@ -1,6 +1,5 @@
 """From stages to a model: which windows are hot, the correction for length, and each channel's threshold."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,12 +7,12 @@ import numpy as np
 
 from dokima.core.batches import batches_of
 from dokima.core.progress import track
-from dokima.core.rows import BENIGN, CHANNELS, Channel, Row
+from dokima.core.rows import BENIGN, CHANNELS, Channel, Row, rows_by
 from dokima.detect.cascade import Cascade
 from dokima.detect.detector import Detector
 from dokima.detect.model import Model
 from dokima.detect.reveal import reveal
-from dokima.detect.scores import Calibration, Scorer, WindowLogits
+from dokima.detect.scores import Calibration, Scorer, WindowLogits, clear_of_rounding
 from dokima.diagnose.guards import detector_guard
 from dokima.measure.metrics import Floats, rows_needed
 
@@ -27,7 +26,6 @@ _TAIL_SHARE = 0.03
 _FEWEST_ROWS = 20
 _FEWEST_FAMILY_ALARMS = 5  # among many small families, one is always unlucky
 _BATCH_CHARS = 100_000
-_ROUNDING = 1e-5  # the row that sets a threshold must not cross it where a processor rounds otherwise
 
 
 @dataclass(frozen=True)
@@ -72,10 +70,8 @@ def with_hot_logits(cascade: Cascade, rows: Sequence[Row], share: float) -> Casc
 
 def whole_documents(passages: Sequence[Row]) -> list[Row]:
     """Passages of one document joined again, for a detector meets pages and files and not passages."""
-    by_document: defaultdict[tuple[str | None, ...], list[Row]] = defaultdict(list)
-    for row in passages:
-        if row.document and row.channel != "prompt":
-            by_document[row.source, row.document, row.lang].append(row)
+    of_documents = (row for row in passages if row.document and row.channel != "prompt")
+    by_document = rows_by(of_documents, lambda row: (row.source, row.document, row.lang))
     return [
         replace(rows[0], text="\n\n".join(row.text for row in rows)[:UNCORRECTED_CHARS])
         for rows in by_document.values()
@@ -88,9 +84,7 @@ def _limits(benign: Sequence[Row], rate: float) -> list[tuple[Sequence[Row], flo
     real = [row for row in benign if row.origin == "natural"]
     if len(real) < rows_needed(rate):  # too little real text to set a threshold
         return [(benign, rate)]
-    families: defaultdict[str | None, list[Row]] = defaultdict(list)
-    for row in benign:
-        families[row.family].append(row)
+    families = rows_by(benign, lambda row: row.family)
     family_rate = FAMILY_ALLOWANCE * rate
     large = [rows for rows in families.values() if len(rows) * family_rate >= _FEWEST_FAMILY_ALARMS]
     return [
@@ -110,7 +104,7 @@ def _calibrate(model: Model, benign: Sequence[Row], rate: float) -> Calibration:
     info = replace(model.info, channels={**model.info.channels, channel: corrected})
     guard = detector_guard(Detector(replace(model, info=info)), "the detector")
     threshold = max(guard.judge(rows).threshold(most) for rows, most in _limits(benign, rate))
-    return replace(corrected, threshold=min(threshold + _ROUNDING, 1.0))
+    return replace(corrected, threshold=clear_of_rounding(threshold))
 
 
 def calibrated(model: Model, rows: Sequence[Row], rate: float) -> Model:

@@ -102,10 +102,9 @@ def _corrected(
 ) -> Linear:
     """Logistic regression with a normal prior around the starting weights."""
     states, grams, used, parts = _design(runs, trial, seed)
-    offsets = np.array([start.grams[r.buckets, r.column].sum(1).mean() for r in runs], float)
-    offsets += [
-        run.states @ start.head[:, run.column] + start.bias[run.column] - bars[run.column] for run in runs
-    ]
+    offsets = np.array(
+        [_logits(start, run.states, run.buckets, run.column).mean() - bars[run.column] for run in runs], float
+    )
     targets = np.array(
         [expit(at) if run.attack is None else run.attack for run, at in zip(runs, offsets, strict=True)],
         float,
@@ -125,7 +124,8 @@ def _corrected(
 
     first = np.zeros(head_size + len(used))
     best = minimize(loss, first, jac=True, method="L-BFGS-B", options={"maxiter": _MOST_ITERATIONS}).x
-    by_bucket = np.bincount(used, best[head_size:], len(_SHARING) * GRAM_BUCKETS)
+    by_bucket = np.zeros(len(_SHARING) * GRAM_BUCKETS)
+    by_bucket[used] = best[head_size:]
     head = _HEAD_SPREAD * _by_channel(best[:head_size])
     changes = head[:-1], head[-1], _GRAM_SPREAD * trial.linear_share * _by_channel(by_bucket)
     return Linear(*((old + change).astype(np.float32) for old, change in zip(start, changes, strict=True)))
@@ -133,7 +133,7 @@ def _corrected(
 
 def _by_channel(parts: NDArray[np.float64]) -> NDArray[np.float64]:
     """From the parts, end to end, to a column of weights for each channel."""
-    return parts.reshape(len(_SHARING), -1).T @ _SHARING
+    return np.asarray(parts.reshape(len(_SHARING), -1).T @ _SHARING)
 
 
 def fit_linear(

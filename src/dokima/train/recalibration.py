@@ -9,6 +9,7 @@ from dokima.core.files import package_toml
 from dokima.core.progress import track
 from dokima.core.rows import ATTACK, Channel, Row
 from dokima.detect.detector import Detector
+from dokima.detect.scores import clear_of_rounding
 from dokima.measure.metrics import auroc, rows_needed
 from dokima.measure.scored import Mask, Scored
 
@@ -18,7 +19,6 @@ _CHECK_LABELS = (
     "Check that 1 means attack, name the labels with --label-column or --label, and look for attacks among "
     "the benign rows with `dokima scan`."
 )
-_MARGIN = 1e-6  # keeps the last allowed row allowed where another processor rounds its score differently
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def recalibrate(detector: Detector, rows: Sequence[Row], channel: Channel, rate:
             f"No threshold reaches {rate:g}: {(benign.scores >= 1).sum():,} of {len(benign):,} rows "
             f"score 1, {rule_alarms:,} of them by a rule. Look for attacks among them with `dokima scan`."
         )
-    threshold += _MARGIN * min(threshold, 1 - threshold)
+    threshold = clear_of_rounding(threshold)
     if harm := _harm(detector, channel, scored, by_rule, threshold):
         return refused(f"{harm} {_CHECK_LABELS}")
     return Recalibration(len(benign), rule_alarms, before, _operating_point(scored, threshold), None)

@@ -62,7 +62,7 @@ def _scoring_graph(model: Model) -> onnx.ModelProto:
 def write_standalone(model: Model, folder: Path) -> None:
     onnx.save(_scoring_graph(model), folder / "model.onnx")
     _write_tokenizer(model.files[TOKENIZER], folder / TOKENIZER)
-    for number in range(1, len(model.info.stages.judge_shares) + 1):
+    for number in model.info.stages.judge_numbers:
         runnable, tokenizer = assembled(*(model.files[name] for name in judge_files(number)))
         (home := folder / f"judge{number}").mkdir()
         shutil.copyfile(runnable, home / "model.onnx")

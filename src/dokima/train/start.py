@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.description import Stages, judge_files
 from dokima.detect.model import Model, load_model
 from dokima.detect.seen import Fingerprints, are_among, read_seen
+from dokima.measure.scored import groups_of
 
 NOTHING = "none"
 _NETWORK_KEYS = ("width", "dilations", "network_rate", "decay", "blur", "vocabulary", "taught_windows")
@@ -35,12 +37,13 @@ class Start:
     def unseen(self, rows: Sequence[Row]) -> list[Row]:
         """Without the groups of which the starting models learnt any row."""
         learnt = are_among((row.text for row in rows), self.seen)
-        spoilt = {row.group or row.id for row, known in zip(rows, learnt, strict=True) if known}
-        return [row for row in rows if (row.group or row.id) not in spoilt]
+        groups = groups_of(rows)
+        spoilt = set(compress(groups, learnt))
+        return [row for row, group in zip(rows, groups, strict=True) if group not in spoilt]
 
     def judge_bases(self) -> dict[int, Any]:
         """By the judge's number."""
-        numbers = range(1, len(self.stages.judge_shares) + 1)
+        numbers = self.stages.judge_numbers
         return {number: json.loads(self.files[judge_files(number)[0]].read_bytes()) for number in numbers}
 
     def judge_settings(self) -> dict[str, Any]:

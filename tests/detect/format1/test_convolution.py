@@ -32,7 +32,9 @@ def test_pooling_is_the_maximum_over_each_window():
 
 def test_reading_in_blocks_changes_no_logit(monkeypatch):
     noise = noise_network(0.5)
-    network = WordNetwork(noise.vectors, {name: rounded(value) for name, value in noise.weights.items()})
+    network = WordNetwork(
+        noise.vectors, {name: rounded(value, 1024) for name, value in noise.weights.items()}
+    )
     layout = lay_out([" ".join(np.random.default_rng(0).choice(["a", "b.", "ab", "ba\n", "zz"], 3000))])
     in_blocks = network.logits(layout, 0)
     monkeypatch.setattr(convolution, "_BLOCK_WINDOWS", 10**9)

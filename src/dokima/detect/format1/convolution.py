@@ -18,7 +18,7 @@ Matrix = NDArray[np.float32]
 REACHES = (1, 2)
 """Each convolution reads a word and the two at this distance from it."""
 _HALO = sum(REACHES)
-_STATE_STEPS, _WEIGHT_STEPS = 32, 1024
+_STATE_STEPS = 32
 _BLOCK_WINDOWS = 192  # stays within the processor's cache
 
 
@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     owners: Indices
 
 
-def rounded(weights: Matrix, steps: int = _WEIGHT_STEPS) -> Matrix:
+def rounded(weights: Matrix, steps: int) -> Matrix:
     return np.asarray(np.rint(weights * steps) / steps)
 
 

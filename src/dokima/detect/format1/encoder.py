@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from dokima.core.errors import require_extra
 from dokima.core.rows import FORMAT_1_CHANNELS
 from dokima.detect.description import FORMAT_1_FILES
 from dokima.detect.format1.fast import FastScorer, grams_from
-from dokima.detect.runtime import open_session, over_texts
+from dokima.detect.judge import load_judge
+from dokima.detect.runtime import over_texts
 from dokima.detect.scores import WindowLogits
-from dokima.detect.tokens import load_tokenizer, lowered
+from dokima.detect.tokens import lowered
 
 WINDOW_TOKENS = 94
 RUN_TOKENS = 8
@@ -68,14 +68,6 @@ class EncoderScorer:
 
 
 def load_encoder(folder: Path) -> EncoderScorer:
-    require_extra("encoder", "onnx")
-    from dokima.detect.assembly import assembled
-
-    base, graph, difference, grams = (folder / name for name in FORMAT_1_FILES["encoder"])
-    runnable, tokenizer = assembled(base, graph, difference)
-    session = open_session(runnable)
-
-    def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
-        return np.asarray(session.run(None, {"ids": ids})[0])
-
-    return EncoderScorer(load_tokenizer(tokenizer), network, grams_from(load_file(grams)))
+    *judge_files, grams = (folder / name for name in FORMAT_1_FILES["encoder"])
+    judge = load_judge(*judge_files)
+    return EncoderScorer(judge.tokenizer, judge.network, grams_from(load_file(grams)))
