@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dokima.core.batches import batches_of
+
 T = TypeVar("T")
-_WORTH_THREADS_CHARS = 10_000
+_TURN_CHARS, _TEXT_COST = 3500, 100  # even an empty text takes the time of so many characters
 
 
 def open_session(graph: Path) -> Any:
@@ -35,7 +38,10 @@ def allowed_threads() -> int:
 
 
 def over_texts(work: Callable[[str, str], T], texts: Sequence[str], channels: Sequence[str]) -> list[T]:
-    if len(texts) == 1 or sum(map(len, texts)) < _WORTH_THREADS_CHARS or allowed_threads() == 1:
+    """A thread takes several short texts in one turn, since handing each over has a cost."""
+    pairs = zip(texts, channels, strict=True)
+    turns = list(batches_of(pairs, lambda pair: len(pair[0]) + _TEXT_COST, _TURN_CHARS))
+    if len(turns) < 2 or allowed_threads() == 1:
         return list(map(work, texts, channels))
     with ThreadPoolExecutor(allowed_threads()) as pool:
-        return list(pool.map(work, texts, channels))
+        return list(chain.from_iterable(pool.map(lambda turn: list(starmap(work, turn)), turns)))
