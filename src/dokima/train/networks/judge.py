@@ -1,7 +1,8 @@
 """A judge in torch: the first layers of a frozen base, a low-rank difference, and a head."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,26 @@ def pinned(name: str, revision: str = "main") -> str:
     return base_file(name, known, TOKENIZER).parent.name  # the hub's cache names a snapshot by its commit
 
 
-def load_base(name: str, revision: str) -> Any:
-    transformers_logging.set_verbosity_error()  # it lists the layers that are left out on purpose
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """It would list the layers that are left out on purpose. The host program gets its settings back."""
+    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()
+
+
+def load_base(name: str, revision: str) -> Any:
     base_file(name, revision, WEIGHTS)  # for its error
-    body = AutoModel.from_pretrained(
-        name, revision=revision, attn_implementation="eager", dtype=torch.float32
-    )
+    with _quiet_transformers():
+        body = AutoModel.from_pretrained(
+            name, revision=revision, attn_implementation="eager", dtype=torch.float32
+        )
     body.pooler = None
     return body.requires_grad_(False).eval()
 
