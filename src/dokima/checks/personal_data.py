@@ -38,7 +38,7 @@ def personal_data(subject: Subject) -> CheckResult:
     kinds = Counter(kind for kind, _ in holders)
     return CheckResult(
         "warn",
-        f"Personal data or secrets in {rows:,} rows. Most often {findings[0].detail}.",
+        f"Personal data or secrets in {rows:,} row{'s' * (rows > 1)}. Most often {findings[0].detail}.",
         "Replace them with varied stand-ins from reserved ranges (example.com, 555-0100), the same way in "
         "both classes. Revoke any real secret.",
         findings,

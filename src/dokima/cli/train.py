@@ -110,5 +110,8 @@ def _show_adaptation(result: "Adaptation") -> None:
             say(f"  {figure}: {before} to {after}")
     say("")
     show_checks(result.checks)
-    outcome = "was not found worse than" if result.passed else "is worse than, or could not be compared with,"
+    if any(check.status == "fail" for check in result.checks.values()):
+        outcome = "is worse than"
+    else:
+        outcome = "was not found worse than" if result.passed else "could not be compared with"
     say(f"\nThe new model {outcome} the starting one. It and its card are in {result.folder}")

@@ -38,7 +38,7 @@ def scores_by(
     rows: Sequence[Row], scores: ArrayLike, key: Callable[[Row], str], external: bool = False
 ) -> list[Scores]:
     """A line for each class under each key, attacks first. The smallest are pooled if there are many."""
-    names = _pooled([key(row) for row in rows])
+    names = _pooled([key(row) for row in rows], [row.label for row in rows])
     lines: dict[tuple[int, str], list[float]] = {}
     for row, name, score in zip(rows, names, np.asarray(scores).tolist(), strict=True):
         lines.setdefault((row.label, name), []).append(score)
@@ -101,7 +101,7 @@ def length_histogram(rows: Sequence[Row]) -> Plot:
 
 
 def mix_bars(rows: Sequence[Row], key: Callable[[Row], str]) -> Plot:
-    names = _pooled([key(row) for row in rows])
+    names = _pooled([key(row) for row in rows], [None] * len(rows))
     totals, counts = Counter(names), Counter(zip(names, (row.label for row in rows), strict=True))
     longest = max(totals.values())
     return {
@@ -127,12 +127,14 @@ def roc_curves(curves: Sequence[Curve]) -> Plot:
     return {"curves": drawn}
 
 
-def _pooled(names: list[str]) -> list[str]:
-    counts = Counter(names)
+def _pooled(names: list[str], sides: Sequence[int | None]) -> list[str]:
+    """The rarest names become "3 others", counted on each side apart. A lone one keeps its name."""
+    counts, pairs = Counter(names), list(zip(names, sides, strict=True))
     if len(counts) <= _MOST_LINES:
         return names
     kept = set(sorted(counts, key=lambda name: (-counts[name], name))[: _MOST_LINES - 1])
-    return [name if name in kept else f"{len(counts) - len(kept):,} others" for name in names]
+    others = Counter(side for name, side in set(pairs) if name not in kept)
+    return [name if name in kept or others[side] == 1 else f"{others[side]:,} others" for name, side in pairs]
 
 
 def _points(xs: Any, ys: Any) -> str:
