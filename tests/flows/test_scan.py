@@ -136,11 +136,13 @@ def test_a_table_answers_for_all_of_a_request_as_lines_do(tmp_path, model, suffi
         {"messages": chat("Hello"), "system": ATTACK},
         {"messages": chat(ATTACK), "text": "Hello"},
         {"messages": chat("Hello"), "text": ATTACK},
+        {"messages": chat(ATTACK)[0], "text": "Hello"},
+        {"messages": [["user", ATTACK]], "text": "Hello"},
         {"text": "Hello"},
     ]
     (lines := tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, records)))
     write_table(read_table(lines), table := tmp_path / f"table{suffix}")
     found = [each.verdict for each in scan_table(table, model=model)]
     assert found == [each.verdict for each in scan_jsonl(lines, model=model)]
-    assert [verdict.blocked for verdict in found[:3]] == [True] * 3
-    assert [*scan_table(table, model=model, text_column="text")][1].verdict == found[3]
+    assert [verdict.blocked for verdict in found[:-1]] == [True] * 5
+    assert [*scan_table(table, model=model, text_column="text")][1].verdict == found[-1]

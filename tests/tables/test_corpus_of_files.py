@@ -11,6 +11,8 @@ from brute_force import partition
 
 import dokima
 from dokima import DokimaError
+from dokima.group.distributed import open_shards
+from dokima.tables.folders import list_files
 from dokima.tables.read import read_table
 from dokima.tables.rows import ReadOptions, read_rows
 
@@ -203,6 +205,8 @@ def test_the_limit_covers_parquet(tmp_path, monkeypatch, column, options):
     monkeypatch.setattr("dokima.tables.compressed.MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(DokimaError, match="limit of 1 GiB"):
         read_table(path)
+    with pytest.raises(DokimaError, match="limit of 1 GiB"):
+        open_shards(list_files([path]).files, None)
 
 
 def test_the_limit_covers_packed_files_but_not_those_that_are_merely_large(tmp_path, monkeypatch):

@@ -1,8 +1,7 @@
 """What a scan says of one text."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from dokima.core.rows import Span
 
@@ -45,11 +44,3 @@ class Verdict:
             "spans": [list(span) for span in self.spans],
             "scanned_chars": self.scanned_chars,
         }
-
-
-V = TypeVar("V", bound=Verdict)
-
-
-def worst_of(verdicts: Iterable[V]) -> V:
-    """Channels differ in their thresholds, so a blocked text comes before a higher score."""
-    return max(verdicts, key=lambda each: (each.blocked, each.score))

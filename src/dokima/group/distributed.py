@@ -18,6 +18,7 @@ from dokima.tables.fields import checked_texts
 from dokima.tables.folders import File
 from dokima.tables.inputs import Part
 from dokima.tables.output import with_columns
+from dokima.tables.parquet import require_bounded
 from dokima.tables.read import with_constants
 
 _PATIENCE_SECONDS = 20
@@ -75,6 +76,7 @@ def open_shards(files: Sequence[File], text_column: str | None) -> tuple[Shards,
             raise DokimaError(
                 f"{path}: its columns differ from those of {files[0].path}. Give all shards the same."
             )
+        require_bounded(path, str(path))
         with parquet.ParquetFile(path) as file:
             others = file.read([name for name in schema.names if name != column])
         parts.append(Part(str(path), with_constants(others, partition), split))

@@ -12,7 +12,7 @@ from dokima.checks.suspects import fold_positions, out_of_fold
 from dokima.core.progress import track
 from dokima.core.rows import Row
 from dokima.detect.detector import Detector
-from dokima.detect.verdict import Verdict, worst_of
+from dokima.detect.verdict import Verdict
 from dokima.measure.metrics import Floats
 from dokima.measure.probe import features
 from dokima.text.passages import ends_of
@@ -31,10 +31,13 @@ class Opinion:
 
 
 def ask(name: str, detector: Detector, rows: Sequence[Row]) -> Opinion:
-    """A chat has the verdict of its worst text."""
+    """A chat has the verdict of the text that comes nearest to its threshold, or furthest past it."""
     by_row = [row.pieces or ((row.text, row.channel),) for row in rows]
     found = detector.scan_each(piece for pieces in by_row for piece in pieces)
-    verdicts = [worst_of(islice(found, len(pieces))) for pieces in track(by_row, f"Rows scanned with {name}")]
+    verdicts = [
+        max(islice(found, len(pieces)), key=_past_threshold)
+        for pieces in track(by_row, f"Rows scanned with {name}")
+    ]
     return Opinion(name, verdicts, np.clip(list(map(_past_threshold, verdicts)), -_SUREST, _SUREST))
 
 

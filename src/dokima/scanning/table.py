@@ -10,7 +10,6 @@ from dokima.core.progress import track
 from dokima.core.rows import Channel
 from dokima.detect.chats import ChatVerdict, check_lengths
 from dokima.detect.detector import Detector
-from dokima.detect.verdict import worst_of
 from dokima.messages.pieces import Piece
 from dokima.scanning.batches import Scanned, scan_inputs
 from dokima.scanning.streams import ScanInput
@@ -61,7 +60,7 @@ def _cells(result: Scanned) -> tuple[str, float | None, str]:
     if isinstance(verdict, ChatVerdict):
         if not verdict.results:
             return verdict.verdict, None, ""
-        verdict = worst_of(verdict.results)
+        verdict = max(verdict.results, key=lambda each: (each.blocked, each.score))
         place = f" in {verdict.path}"
     cause = f"rule {verdict.rule}" if verdict.rule else "score"
     return verdict.verdict, verdict.score, cause + place if verdict.blocked else ""

@@ -89,7 +89,7 @@ def request_cells(part: Part, text_column: str | None) -> list[tuple[str, ChatCe
         return [(each, None) if isinstance(each, str) else ("", each) for each in contents]
     requests = map(ChatCells, *(_cells_of(table, column) for column in columns))
     return [
-        (content, request if _looks_like_chat(request.messages) else None)
+        (content, request if _may_hold_messages(request.messages) else None)
         if isinstance(content, str)
         else ("", request)
         for content, request in zip(contents, requests, strict=True)
@@ -128,6 +128,12 @@ def label_of_messages(chat: Chat | str) -> int | None:
 
 def _looks_like_chat(cell: object) -> bool:
     return isinstance(cell, list) or bool(_LIST_OF_OBJECTS.match(cell_text(cell)))
+
+
+def _may_hold_messages(cell: object) -> bool:
+    """Any list or object, and what begins like a chat but was cut short."""
+    decoded = structure_in(cell, ABSENT) if isinstance(cell, str) else cell
+    return isinstance(decoded, list | dict) or _looks_like_chat(cell)
 
 
 def _is_blank(cell: object) -> bool:

@@ -1,6 +1,7 @@
 """Parquet files, which are refused before they can unpack to more than the limit."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -88,7 +89,7 @@ def _written_out_bytes(array: Any) -> int:
     return int(array.nbytes)
 
 
-def _require_within_limit(file: Any, path: Path, where: str) -> None:
+def _measure(file: Any, path: Path, where: str) -> None:
     footer = ParquetFile(file).metadata
     groups, columns = range(footer.num_row_groups), range(footer.num_columns)
     chunks = [_Chunk(file, footer, group, column) for group in groups for column in columns]
@@ -106,10 +107,21 @@ def _require_within_limit(file: Any, path: Path, where: str) -> None:
             require_within_limit(size, path, where)
 
 
-def read_parquet(path: Path, where: str) -> pa.Table:
+@contextmanager
+def _opened(path: Path, where: str) -> Iterator[Any]:
     with path.open("rb") as file:
         try:
-            _require_within_limit(file, path, where)
-            return ParquetFile(file).read()
+            yield file
         except (pa.ArrowException, OSError) as error:
             raise DokimaError(f"{where}: not a readable Parquet file ({error}). Export it again.") from error
+
+
+def require_bounded(path: Path, where: str) -> None:
+    with _opened(path, where) as file:
+        _measure(file, path, where)
+
+
+def read_parquet(path: Path, where: str) -> pa.Table:
+    require_bounded(path, where)
+    with _opened(path, where) as file:
+        return ParquetFile(file).read()
