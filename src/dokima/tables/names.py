@@ -11,13 +11,14 @@ from dokima.core.rows import CHANNELS, Channel
 
 SPELLINGS = package_toml("audit/columns.toml")
 _MISSING = frozenset(SPELLINGS["cells"]["missing"])
+_IDLE_DIGITS = re.compile(r"(?<=\d)([.,]0+)?(e\+00?)?$")  # as in 1.0, or numpy's 1.000e+00
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def keyword(value: object) -> str:
     """A label or another such value, without the differences that typing and spreadsheets bring."""
     word = unicodedata.normalize("NFKC", str(value)).casefold().strip().rstrip(".")
-    return re.sub(r"(?<=\S)[\s-]+", "_", re.sub(r"(?<=\d)[.,]0+$", "", word))
+    return re.sub(r"(?<=\S)[\s-]+", "_", _IDLE_DIGITS.sub("", word))
 
 
 def words_of(name: str) -> list[str]:
