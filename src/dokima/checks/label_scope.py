@@ -42,7 +42,7 @@ def label_scope(subject: Subject) -> CheckResult:
     detector = Detector()
     by_label = rows_by(subject.rows, lambda row: row.label)
     attacks = _weighted(_scan_attacks(detector, by_label[ATTACK]), by_label[ATTACK])
-    benign = _weighted(_scan(detector, _sample(by_label[BENIGN], _CHARS_PER_CLASS)), by_label[BENIGN])
+    benign = _weighted(_scan(detector, _sample(by_label[BENIGN])), by_label[BENIGN])
     unlike, payloads = list(_unlike_injections(attacks)), list(_payloads(benign))
     scanned, share = len(attacks) + len(benign), _ordinary_share(attacks)
     figures = {"scanned_rows": scanned, "ordinary_attacks": round(share, 4), "payloads": len(payloads)}
@@ -64,7 +64,8 @@ def _scan(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
 
 
 def _scan_attacks(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
-    first = _scan(detector, _sample(rows, _FIRST_PART * _CHARS_PER_CLASS))
+    sample = _sample(rows)
+    first = _scan(detector, _within(sample, _FIRST_PART * _CHARS_PER_CLASS))
     read = Counter(_stratum(opinion.row) for opinion in first)
     ordinary = Counter(_stratum(opinion.row) for opinion in first if _is_ordinary(opinion))
     cleared = {
@@ -72,8 +73,7 @@ def _scan_attacks(detector: Detector, rows: Sequence[Row]) -> list[SampledRow]:
         for stratum, count in read.items()
         if count >= _CLEARING_ROWS and ordinary[stratum] < _CLEARING_SHARE * count
     }
-    rest = _sample(rows, _CHARS_PER_CLASS)[len(first) :]
-    return first + _scan(detector, [row for row in rest if _stratum(row) not in cleared])
+    return first + _scan(detector, [row for row in sample[len(first) :] if _stratum(row) not in cleared])
 
 
 def _weighted(sample: Sequence[SampledRow], rows: Sequence[Row]) -> list[SampledRow]:
@@ -87,14 +87,17 @@ def _stratum(row: Row) -> tuple[str | None, str | None]:
     return row.source, row.family
 
 
-def _sample(rows: Sequence[Row], budget: float) -> list[Row]:
+def _sample(rows: Sequence[Row]) -> list[Row]:
     """Each source and family has an equal part of the budget, so a small one is read whole."""
     spent: Counter[object] = Counter()
     turns = []
     for row in sorted(shuffled(rows), key=lambda row: len(row.text) > _LONG_ROW):
         spent[_stratum(row)] += len(row.text) + _ROW_COST
         turns.append((spent[_stratum(row)], row))
-    ordered = [row for _, row in sorted(turns, key=lambda turn: turn[0])]
+    return _within([row for _, row in sorted(turns, key=lambda turn: turn[0])], _CHARS_PER_CLASS)
+
+
+def _within(ordered: list[Row], budget: float) -> list[Row]:
     costs = accumulate(len(row.text) + _ROW_COST for row in ordered)
     return ordered[: bisect_right(list(costs), budget)]
 

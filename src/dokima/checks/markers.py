@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from dokima.core.files import package_toml
 from dokima.core.rows import ATTACK, Row
+from dokima.text.personal import find_personal
 
 _WORDS = package_toml("audit/wording.toml")
 _ATTACK_WORDING = re.compile("|".join(_WORDS["attack"].split()), re.I)
@@ -38,8 +39,6 @@ class Marker(NamedTuple):
     place: Literal["start", "end", "anywhere"] = "anywhere"
 
     def __str__(self) -> str:
-        from dokima.text.personal import find_personal
-
         if any(found.kind == "secret" for found in find_personal(self.text)):
             return f"a secret {_PLACES[self.place]}"
         quoted = f'"{self.text}"' if self.text.isprintable() else repr(self.text)

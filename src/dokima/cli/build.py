@@ -13,7 +13,6 @@ from dokima.cli.options import AsJson, Mirror
 from dokima.cli.terminal import say, say_json
 
 if TYPE_CHECKING:
-    from dokima.core.evidence import Audit
     from dokima.flows.build import Build
 
 
@@ -43,7 +42,9 @@ def build(
     if as_json:
         say_json(result.audit.to_json())
     else:
-        _show(result.audit)
+        from dokima.cli.findings import show_audit
+
+        show_audit(result.audit)
         if result.published:
             say(f"Published {result.audit.rows:,} rows in {result.folder}")
         else:
@@ -71,11 +72,7 @@ def verify(
     if as_json:
         say_json(audit.to_json())
     else:
-        _show(audit)
+        from dokima.cli.findings import show_audit
+
+        show_audit(audit)
     raise typer.Exit(0 if audit.verdict == "pass" else 1)
-
-
-def _show(audit: "Audit") -> None:
-    from dokima.cli.findings import show_audit
-
-    show_audit(audit)

@@ -19,7 +19,7 @@ from dokima.detect.hub import download_model, is_hub_name
 from dokima.detect.reveal import Revealed, reveal
 from dokima.detect.rules import Hit, JsonMarks, match_rules
 from dokima.detect.scores import Scorer, TextScore, score_text
-from dokima.detect.seen import Fingerprints, are_among, read_seen
+from dokima.detect.seen import Fingerprints, are_among, fingerprints, read_seen
 
 SHIPPED = PACKAGE_DATA / "models"
 
@@ -57,7 +57,7 @@ class Model:
         return read_seen(self.files.get(SEEN))
 
     def has_seen(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        return are_among(texts, self.seen())
+        return are_among(fingerprints(texts), self.seen())
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
         channels = {

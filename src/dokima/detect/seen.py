@@ -19,9 +19,9 @@ def fingerprints(texts: Iterable[str]) -> Fingerprints:
     return np.array([zlib.crc32(normalise(text).encode("utf-8", "replace")) for text in texts], np.uint32)
 
 
-def are_among(texts: Iterable[str], seen: Fingerprints) -> NDArray[np.bool_]:
+def are_among(asked: Fingerprints, seen: Fingerprints) -> NDArray[np.bool_]:
     """By binary search: `np.isin` takes a third of a second to look at so many."""
-    asked, ordered = fingerprints(texts), np.sort(seen)
+    ordered = np.sort(seen)
     return ordered.searchsorted(asked, "left") < ordered.searchsorted(asked, "right")
 
 

@@ -75,9 +75,8 @@ def _write_rarest(scratch: Scratch, size: int, wanted: int, levels: Array, out: 
     for level in range(_LEVELS):
         places[level] = 0
     for at in range(size):
-        token = (np.int64(levels[_rarity_slot(levels, shingles[at])]) << TOKEN_BITS) | token_bits(
-            shingles[at]
-        )
+        rarity = np.int64(levels[_rarity_slot(levels, shingles[at])])
+        token = (rarity << TOKEN_BITS) | token_bits(shingles[at])
         tokens[at] = token
         places[_level(token)] += 1
     count = levels_taken = 0

@@ -51,8 +51,8 @@ def _model_written(count: int) -> Iterator[Row]:
 def _replay(start: Start, own: Sequence[Row]) -> list[Row]:
     """Texts in the package that the starting model learnt from, so that its own test rows stay unseen."""
     rows = list(_model_written(2 * _REPLAY_ROWS))
-    texts = [row.text for row in rows]
-    wanted = are_among(texts, start.seen) & ~are_among(texts, fingerprints(row.text for row in own))
+    marks = fingerprints(row.text for row in rows)
+    wanted = are_among(marks, start.seen) & ~are_among(marks, fingerprints(row.text for row in own))
     return list(compress(rows, wanted))[:_REPLAY_ROWS]
 
 

@@ -8,7 +8,7 @@ from dokima.core.errors import DokimaError
 from dokima.core.files import is_release
 from dokima.core.progress import log
 from dokima.core.rows import SPLITS, Row
-from dokima.detect.seen import are_among
+from dokima.detect.seen import are_among, fingerprints
 from dokima.group.groups import group_rows
 from dokima.group.leaks import leaking_ids
 from dokima.group.previous import agreed_split
@@ -64,7 +64,7 @@ def split_own(rows: Sequence[Row], start: Start) -> list[Row]:
         raise DokimaError(
             f"{len(rows)} rows are too few to train on and to test. Give at least {_FEWEST_ROWS}."
         )
-    learnt = are_among((row.text for row in rows), start.seen)
+    learnt = are_among(fingerprints(row.text for row in rows), start.seen)
     given = [row.split if row.split in (*SPLITS, None) else "test" for row in rows]
     if not {"train", "test"} <= set(given):  # then the files do not say where to train and where to test
         given = ["test" if split == "val" and "train" in given else split for split in given]

@@ -17,7 +17,7 @@ from dokima.core.rows import Row
 from dokima.core.sweep import EncoderTrial, FastTrial
 from dokima.detect.description import Stages, judge_files
 from dokima.detect.model import Model, load_model
-from dokima.detect.seen import Fingerprints, are_among, read_seen
+from dokima.detect.seen import Fingerprints, are_among, fingerprints, read_seen
 from dokima.measure.scored import groups_of
 
 NOTHING = "none"
@@ -36,7 +36,7 @@ class Start:
 
     def unseen(self, rows: Sequence[Row]) -> list[Row]:
         """Without the groups of which the starting models learnt any row."""
-        learnt = are_among((row.text for row in rows), self.seen)
+        learnt = are_among(fingerprints(row.text for row in rows), self.seen)
         groups = groups_of(rows)
         spoilt = set(compress(groups, learnt))
         return [row for row, group in zip(rows, groups, strict=True) if group not in spoilt]
